@@ -26,8 +26,9 @@ impl PluginWebhooks {
     /// if this host serves no webhooks.
     pub fn add(context: &Context, name: &str, desired: &Desired) -> Option<Self> {
         let webhooks = context.environment.webhooks.clone()?;
+        let plugin = context.environment.new_plugin(name);
         Some(Self {
-            endpoint: webhooks.add(context.environment.new_plugin(name)),
+            endpoint: webhooks.add(plugin, desired.uid.as_deref()),
             webhooks,
             context: context.clone(),
             uid: desired.uid.clone(),

@@ -1,5 +1,6 @@
 //! How the API server reaches this host, and the path of each webhook.
 
+use super::password::Password;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use std::fmt;
@@ -24,7 +25,7 @@ pub enum Action {
     Convert,
 }
 
-/// A webhook's path: `/ACTION/PLUGIN/NAME`.
+/// A webhook's path: `/ACTION/PLUGIN/NAME`. That of an admission hook comes after `/PASSWORD`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Route<'a> {
     pub action: Action,
@@ -45,11 +46,10 @@ impl Address {
         }
     }
 
-    /// As the API server stores it.
-    pub fn client_config(&self, route: Route, bundle: &str) -> Value {
-        let mut config = self.location(route);
-        config["caBundle"] = BASE64_STANDARD.encode(bundle).into();
-        config
+    /// An admission hook's `clientConfig`, as the API server stores it.
+    pub(super) fn for_hook(&self, route: Route, password: &Password, bundle: &str) -> Value {
+        let path = format!("/{}{route}", password.as_str());
+        self.client_config(&path, Some(bundle))
     }
 
     /// A CRD's `spec.conversion`, as the API server stores it.
@@ -59,39 +59,50 @@ impl Address {
             plugin,
             name: crd,
         };
-        let config = match bundle {
-            Some(bundle) => self.client_config(route, bundle),
-            None => self.location(route),
-        };
+        let config = self.client_config(&route.to_string(), bundle);
         json!({"strategy": "Webhook", "webhook": {
             "conversionReviewVersions": ["v1"],
             "clientConfig": config,
         }})
     }
 
-    /// A `clientConfig` with no CA.
-    fn location(&self, route: Route) -> Value {
-        match self {
+    fn client_config(&self, path: &str, bundle: Option<&str>) -> Value {
+        let mut config = match self {
             Self::Url(url) => {
                 let base = url.as_str().trim_end_matches('/');
-                json!({"url": format!("{base}{route}")})
+                json!({"url": format!("{base}{path}")})
             }
             Self::Service { namespace, name } => json!({"service": {
                 "namespace": namespace,
                 "name": name,
                 "port": SERVICE_PORT,
-                "path": route.to_string(),
+                "path": path,
             }}),
+        };
+        if let Some(bundle) = bundle {
+            config["caBundle"] = BASE64_STANDARD.encode(bundle).into();
         }
+        config
     }
 
-    /// Whether a stored `clientConfig` leads here.
+    /// Whether the stored `clientConfig` of an admission hook leads here.
     pub fn is_in(&self, config: &Value) -> bool {
-        Route::in_client_config(config).is_some_and(|route| {
-            let own = self.location(route);
+        let path = path_in(config).unwrap_or_default();
+        Route::parse(path).is_some_and(|route| {
+            let own = self.client_config(&format!("/{}{route}", password_in(path)), None);
             own["url"] == config["url"] && own["service"] == config["service"]
         })
     }
+}
+
+/// What stands in the password's place in the path of an admission hook.
+pub fn password_in(path: &str) -> &str {
+    path.rsplit('/').nth(3).unwrap_or_default()
+}
+
+fn path_in(client_config: &Value) -> Option<&str> {
+    let url = client_config["url"].as_str();
+    url.or(client_config["service"]["path"].as_str())
 }
 
 impl Action {
@@ -113,7 +124,7 @@ impl Action {
 }
 
 impl<'a> Route<'a> {
-    /// What comes before the last three segments is left to a proxy.
+    /// It takes the last three segments. A proxy may put more of its own in front.
     pub fn parse(path: &'a str) -> Option<Self> {
         let mut segments = path.rsplit('/');
         let name = segments.next()?;
@@ -128,10 +139,7 @@ impl<'a> Route<'a> {
     }
 
     pub fn in_client_config(config: &'a Value) -> Option<Self> {
-        let path = config["url"]
-            .as_str()
-            .or(config["service"]["path"].as_str());
-        Self::parse(path?)
+        Self::parse(path_in(config)?)
     }
 }
 

@@ -4,6 +4,7 @@ use super::News;
 use super::evidence::{Case, Trial};
 use super::lineup::Lineup;
 use super::meters::Meters;
+use super::password::Password;
 use super::registration::{Obstacle, Registration};
 use super::responder::Responder;
 use super::roster::Service;
@@ -38,6 +39,7 @@ pub trait Question: Case {
 pub struct Endpoint {
     /// It is apart from that of the controllers, which only the leader has.
     pub plugin: Arc<PluginState>,
+    pub(super) password: Password,
     lineup: watch::Sender<Arc<Lineup>>,
     /// Only the leader fills it in.
     pub registration: watch::Sender<Registration>,
@@ -58,7 +60,7 @@ pub struct Occasion<'a> {
 }
 
 impl Endpoint {
-    pub(super) fn new(plugin: Arc<PluginState>, news: News) -> Self {
+    pub(super) fn new(plugin: Arc<PluginState>, password: Password, news: News) -> Self {
         let lineup = Lineup {
             is_loading: true,
             ..Lineup::default()
@@ -66,6 +68,7 @@ impl Endpoint {
         Self {
             meters: Meters::new(&plugin.name),
             plugin,
+            password,
             lineup: watch::Sender::new(lineup.into()),
             registration: watch::Sender::default(),
             samples: Mutex::default(),

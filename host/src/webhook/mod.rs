@@ -15,6 +15,7 @@ mod evidence;
 mod followed;
 mod lineup;
 mod meters;
+mod password;
 mod readiness;
 mod registrar;
 mod registration;
@@ -40,6 +41,7 @@ use crate::plugin::PluginState;
 use certificates::Certificates;
 use oarlock_contract::reconcile::Key;
 use parking_lot::RwLock;
+use password::Password;
 use readiness::Readiness;
 use roster::Roster;
 use std::collections::BTreeMap;
@@ -136,9 +138,10 @@ impl Webhooks {
     }
 
     /// Makes a Plugin's endpoint, in place of any other. Requests wait until it has a lineup.
-    pub fn add(&self, plugin: Arc<PluginState>) -> Arc<Endpoint> {
+    pub fn add(&self, plugin: Arc<PluginState>, uid: Option<&str>) -> Arc<Endpoint> {
         let name = plugin.name.clone();
-        let endpoint = Arc::new(Endpoint::new(plugin, self.news.clone()));
+        let password = Password::of_plugin(uid);
+        let endpoint = Arc::new(Endpoint::new(plugin, password, self.news.clone()));
         self.endpoints.write().insert(name, endpoint.clone());
         endpoint
     }

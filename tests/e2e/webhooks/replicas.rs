@@ -121,7 +121,7 @@ async fn registration_waits_for_ready_replicas_and_readiness_for_the_hooks() {
     leaving.terminate();
     wait_for_ready(&leaving, false).await;
     let connection = Connection::open(&leaving, &fixture.bundle().await).await;
-    let path = format!("/validate/{}/check", fixture.name);
+    let path = fixture.hook_path().await;
     let review = admission_review(&fixture.namespace, told("deny"));
     let response = connection.unwrap().review(&path, &review).await;
     assert_eq!(response["status"]["message"], "refused by 1");

@@ -32,6 +32,33 @@ fn boat(number: usize) -> Value {
 }
 
 #[tokio::test]
+async fn only_a_caller_that_knows_the_registered_path_gets_a_hook_to_run() {
+    let fixture = Fixture::shared().await;
+    let host = fixture.serve(&[]);
+    fixture.establish(&fixture.checker("1")).await;
+    let bundle = fixture.bundle().await;
+    let connect = async || Connection::open(&host, &bundle).await.unwrap();
+    let review = admission_review(&fixture.namespace, told("deny"));
+
+    let public = format!("/validate/{}/check", fixture.name);
+    for prefix in ["", "/", "/0123456789abcdef0123456789abcdef"] {
+        let guess = format!("{prefix}{public}");
+        let body = review.to_string();
+        let (status, reply) = connect().await.post(&guess, body.as_bytes()).await;
+        assert_eq!(status, 403, "{guess}: {reply}");
+    }
+    let labels = [("webhook", public.as_str())];
+    assert_eq!(metric(&host, REQUESTS, &labels).await, Some(0.0));
+
+    let path = fixture.hook_path().await;
+    let response = connect().await.review(&path, &review).await;
+    assert_eq!(response["status"]["message"], "refused by 1");
+    let password = path.split('/').nth(1).unwrap();
+    assert_eq!(password.len(), 32);
+    assert!(!host.metrics_with(&[]).await.contains(password));
+}
+
+#[tokio::test]
 async fn an_oversized_or_malformed_review_is_refused_and_a_large_one_is_answered() {
     let fixture = Fixture::private().await;
     fixture.cluster.install_crd(&two_versions(BOATS)).await;
@@ -42,7 +69,7 @@ async fn an_oversized_or_malformed_review_is_refused_and_a_large_one_is_answered
         .await;
     let bundle = fixture.bundle().await;
     let connect = async || Connection::open(&host, &bundle).await.unwrap();
-    let admit = format!("/validate/{}/check", fixture.name);
+    let admit = fixture.hook_path().await;
     let convert = format!("/convert/{}/{BOATS_CRD}", fixture.name);
 
     for (path, limit) in [(&admit, ADMISSION_LIMIT), (&convert, CONVERSION_LIMIT)] {
@@ -97,7 +124,7 @@ async fn an_oversized_or_malformed_review_is_refused_and_a_large_one_is_answered
     assert_eq!(response["status"]["message"], "refused by 1");
     let unwelcome = admission_review(&fixture.namespace, told("deny"));
     for gone in [
-        format!("/validate/{}/gone", fixture.name),
+        admit.replace("/check", "/gone"),
         "/validate/gone/check".into(),
     ] {
         assert_eq!(

@@ -94,7 +94,7 @@ impl Server {
         let name = &offer.state.name;
         let add = || {
             let webhooks = self.serving.webhooks.clone();
-            let endpoint = webhooks.add(self.environment.new_plugin(name));
+            let endpoint = webhooks.add(self.environment.new_plugin(name), None);
             // A CRD that was converted costs the next scenario a new control plane either way.
             let registrar = Registrar::new(webhooks, endpoint.clone(), None, drop);
             Served {

@@ -3,6 +3,7 @@
 use crate::cluster::Resource;
 use crate::webhook::address::{Action, Address, Route};
 use crate::webhook::lineup::Terms;
+use crate::webhook::password::Password;
 use oarlock_api::{self as api, PluginId};
 use oarlock_contract::grants::Grants;
 use oarlock_contract::kube::group_of;
@@ -38,6 +39,7 @@ pub struct Blueprint<'a> {
     pub terms: &'a Terms,
     pub own_namespace: Option<&'a str>,
     pub address: &'a Address,
+    pub password: &'a Password,
     pub bundle: &'a str,
     /// CEL that holds for as long as the host is installed.
     pub while_installed: Option<&'a str>,
@@ -138,7 +140,7 @@ impl Blueprint<'_> {
                 entries.push(json!({
                     "name": format!("{}.{}{number}.{}", hook.name, self.plugin, api::GROUP),
                     "admissionReviewVersions": ["v1"],
-                    "clientConfig": self.address.client_config(route, self.bundle),
+                    "clientConfig": self.address.for_hook(route, self.password, self.bundle),
                     "failurePolicy": manner.failure_policy,
                     "timeoutSeconds": manner.timeout_seconds,
                     "sideEffects": "None",

@@ -33,6 +33,7 @@ impl Registrar {
             terms,
             own_namespace,
             address: &settings.address,
+            password: &self.endpoint.password,
             bundle: round.bundle,
             while_installed: self.while_installed.as_ref().and_then(Option::as_deref),
         };

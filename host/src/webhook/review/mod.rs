@@ -16,6 +16,8 @@ use tokio::time::Instant;
 pub enum Refusal {
     #[error("there is no webhook at this path")]
     NoSuchPath,
+    #[error("this is not the path that the host registers for the plugin's hooks")]
+    Password,
     #[error("a review must be sent with POST")]
     Method,
     #[error("a review must be application/json")]
@@ -36,6 +38,7 @@ impl Refusal {
     pub fn code(&self) -> StatusCode {
         match self {
             Self::NoSuchPath => StatusCode::NOT_FOUND,
+            Self::Password => StatusCode::FORBIDDEN,
             Self::Method => StatusCode::METHOD_NOT_ALLOWED,
             Self::MediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,

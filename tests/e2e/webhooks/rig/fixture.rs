@@ -156,6 +156,13 @@ impl Fixture {
         }
     }
 
+    /// The path at which the API server asks the first validating hook.
+    pub async fn hook_path(&self) -> String {
+        let configuration = self.configuration(VALIDATING).await.unwrap();
+        let url = text(&configuration["webhooks"][0]["clientConfig"]["url"]);
+        url.parse::<http::Uri>().unwrap().path().to_owned()
+    }
+
     /// The CAs that the API server trusts for the first validating hook.
     pub async fn bundle(&self) -> Vec<CertificateDer<'static>> {
         let configuration = self.configuration(VALIDATING).await.unwrap();
