@@ -26,7 +26,7 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [update], resourceNames: [{{ toJson $name }}]}
   {{- with include "oarlock.webhooks" . | fromJson }}
-  # Replicas report here what they serve. The API server skips the admission hooks once this patch is no longer allowed.
+  # Replicas report here what they serve.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch, patch], resourceNames: [{{ $name }}-webhooks]}
   {{- if not .secret }}
   # The webhooks' CA, which the host replaces before it expires.

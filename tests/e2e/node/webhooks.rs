@@ -215,9 +215,25 @@ impl Fixture {
         self.controller_reconciles("new", 9).await;
     }
 
+    /// A host that loses its Lease exits, so the write is either labelled or refused.
+    async fn hooks_outlast_the_hosts_role(&self) {
+        let release = &self.release;
+        let name = &release.name;
+        stdout_of(release.kubectl().args(["delete", "rolebinding", name]));
+        let mut can_patch = release.kubectl();
+        can_patch.args(["auth", "can-i", "patch", &format!("leases/{name}-webhooks")]);
+        can_patch.arg(format!("--as=system:serviceaccount:{name}:{name}"));
+        let mut is_allowed = || can_patch.output().unwrap().status.success();
+        eventually(async || ensure(!is_allowed(), "the host still has its role")).await;
+        if let Ok(written) = self.try_write() {
+            assert_ne!(written["metadata"]["labels"], Value::Null);
+        }
+    }
+
     async fn uninstall(&self) {
         let release = &self.release;
         let configurations = CONFIGURATIONS.map(|kind| release.cluster.global(kind));
+        self.hooks_outlast_the_hosts_role().await;
         release.uninstall();
         release.hosts(0).await;
         let written = eventually(async || self.try_write()).await;

@@ -5,12 +5,15 @@ use super::configuration::{self, PLUGIN_LABEL};
 use crate::cluster::{self, Error, Object, Query};
 use crate::webhook::Webhooks;
 use crate::webhook::address::{Address, Route};
+use oarlock_contract::reconcile::Key;
 use serde_json::json;
 use std::sync::Arc;
 
 /// Nothing can be made to go with either its Plugin or the chart, so the hooks of a Plugin that
-/// outlives the chart are switched off by a condition instead: that the host's account still has
-/// a permission which only the chart gives, and which the host has just used.
+/// outlives the chart are switched off by a condition instead: that either of two permissions on
+/// the replicas' Lease is left. The host's account has the first, and has just used it. The chart
+/// gives the second to an account that is named after the Lease and does not exist, so that it
+/// outlasts a change of the host's account or role.
 pub async fn while_installed(webhooks: &Webhooks) -> Result<Option<String>, Error> {
     let settings = &webhooks.settings;
     let (Address::Service { .. }, Some(lease)) = (&settings.address, &settings.roster) else {
@@ -18,16 +21,24 @@ pub async fn while_installed(webhooks: &Webhooks) -> Result<Option<String>, Erro
     };
     let user = webhooks.cluster.server.user().await?;
     let account = user.username.strip_prefix("system:serviceaccount:");
-    Ok(account.and_then(|account| account.split_once(':')).map(|(namespace, name)| {
-        format!(
-            "[authorizer.serviceAccount({}, {}).group('coordination.k8s.io').resource('leases')\
-             .namespace({}).name({}).check('patch')].all(check, check.allowed() || check.errored())",
-            json!(namespace),
-            json!(name),
-            json!(lease.namespace),
-            json!(lease.name),
-        )
-    }))
+    let Some((namespace, name)) = account.and_then(|account| account.split_once(':')) else {
+        return Ok(None);
+    };
+    let of_host = may(&Key::new(Some(namespace), name), "patch", lease);
+    let of_marker = may(lease, "get", lease);
+    Ok(Some(format!("{of_host} || {of_marker}")))
+}
+
+/// CEL that holds unless the service account is known not to have the permission.
+fn may(account: &Key, verb: &str, lease: &Key) -> String {
+    format!(
+        "[authorizer.serviceAccount({}, {}).group('coordination.k8s.io').resource('leases')\
+         .namespace({}).name({}).check('{verb}')].all(check, check.allowed() || check.errored())",
+        json!(account.namespace),
+        json!(account.name),
+        json!(lease.namespace),
+        json!(lease.name),
+    )
 }
 
 impl Webhooks {
