@@ -1,12 +1,16 @@
 //! Counts the deletes of a revision on trial, and stops them at its limit.
 
 use super::error::{Blame, Error};
+use futures::future::BoxFuture;
 use tokio::sync::Mutex;
 
 /// The judge of one reconcile's deletes.
 pub trait DeleteGate: Send + Sync {
     /// One delete holds this at a time, since only its reply tells whether it counts.
     fn mutex(&self) -> &Mutex<()>;
+
+    /// Resolves once the deletes so far would outlast this host.
+    fn wait_until_stored(&self) -> BoxFuture<'_, ()>;
 
     fn admit(&self, object: &str) -> bool;
 
@@ -36,6 +40,7 @@ pub(super) async fn gated<T>(
     delete: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, Error> {
     let _guard = gate.mutex().lock().await;
+    gate.wait_until_stored().await;
     if !gate.admit(object) {
         return Err(Error::Held);
     }

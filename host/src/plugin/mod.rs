@@ -31,7 +31,7 @@ use in_flight::Reconciles;
 use metrics::Metrics;
 use mishaps::Mishaps;
 use namespaces::Namespaces;
-use oarlock_api::{LogLevel, PluginId};
+use oarlock_api::{LogLevel, PluginId, TrialStatus};
 use oarlock_contract::selector::Selector;
 use oarlock_policy::{Ceiling, Policy, Rules, Subject};
 use oarlock_sandbox::{Core, SchedulingGroup};
@@ -40,7 +40,7 @@ use prometheus::proto::MetricFamily;
 use rivals::Rivalries;
 use std::sync::Arc;
 use timers::Timers;
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::{Notify, Semaphore, watch};
 
 /// The pool of threads for such work is shared, and has 512.
 const MOST_NAME_LOOKUPS: usize = 2;
@@ -63,6 +63,8 @@ pub struct PluginState {
     pub shared_core: Option<Core>,
     /// That of its Plugin, unless that comes from a file.
     pub uid: RwLock<Option<String>>,
+    /// The trial as the API server has it in that Plugin's status.
+    pub stored_trial: watch::Sender<Option<TrialStatus>>,
     pub client: Client,
     /// Read anew for each host call, so that a change reaches invocations in flight.
     pub grants: RwLock<Arc<Rules>>,
@@ -96,6 +98,7 @@ impl PluginState {
             ceiling: None,
             shared_core: None,
             uid: RwLock::default(),
+            stored_trial: watch::Sender::default(),
             client,
             grants: RwLock::default(),
             namespaces: RwLock::default(),

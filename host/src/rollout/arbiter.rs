@@ -8,8 +8,10 @@ use crate::cluster::Object;
 use crate::controller::{
     Active, Assignment, Ending, Judge, Purpose, Reconciler, Report, Touch, WorkItem,
 };
-use crate::plugin::{Meters, QueueKey};
+use crate::plugin::{PluginState, QueueKey};
+use futures::future::BoxFuture;
 use jiff::Timestamp;
+use oarlock_api::TrialStatus;
 use oarlock_contract::reconcile::Key;
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -26,19 +28,21 @@ pub struct Arbiter {
     /// It spares the watches and a settled plugin's loop the work that only a trial needs.
     is_trial_open: AtomicBool,
     delete_lock: tokio::sync::Mutex<()>,
-    meters: Arc<Meters>,
+    plugin: Arc<PluginState>,
     pub failures: Mutex<Failures>,
     /// The latest denial that nobody has reported yet.
     pub denial: Mutex<Option<String>>,
     /// Notified when there is something new for status or an Event.
     pub updated: Notify,
+    /// Notified when a delete waits for the status to be written.
+    pub status_awaited: Notify,
 }
 
 impl Arbiter {
     pub fn new(
         machine: Machine,
         commands: mpsc::UnboundedSender<Command>,
-        meters: Arc<Meters>,
+        plugin: Arc<PluginState>,
     ) -> Self {
         Self {
             machine: Mutex::new(machine),
@@ -46,10 +50,11 @@ impl Arbiter {
             commands,
             is_trial_open: AtomicBool::new(false),
             delete_lock: tokio::sync::Mutex::default(),
-            meters,
+            plugin,
             failures: Mutex::default(),
             denial: Mutex::default(),
             updated: Notify::new(),
+            status_awaited: Notify::new(),
         }
     }
 
@@ -106,7 +111,7 @@ impl Arbiter {
             let is_own = |work: &&WorkItem| machine.owner(item(work)) == Some(role);
             let own = items.iter().filter(is_own).count();
             let labels = [active.revision_id(), role.name()];
-            let gauge = self.meters.trial_objects.with_label_values(&labels);
+            let gauge = self.plugin.meters.trial_objects.with_label_values(&labels);
             gauge.set(own as i64);
             Some(own)
         };
@@ -146,7 +151,8 @@ impl Arbiter {
         });
         if is_in_role {
             let labels = [report.revision, role.name(), result];
-            self.meters
+            self.plugin
+                .meters
                 .trial_reconciles
                 .with_label_values(&labels)
                 .inc();
@@ -292,11 +298,31 @@ impl Gate {
     fn is_explained(&self) -> bool {
         (self.arbiter).read(|machine| machine.touch_of(&self.primary).is_some())
     }
+
+    fn has_all_deletions(&self, stored: &Option<TrialStatus>) -> bool {
+        let stored = (stored.as_ref()).filter(|trial| trial.candidate.revision == self.revision);
+        let counted = (self.arbiter).read(|machine| machine.deletions_of(&self.revision));
+        counted <= stored.map_or(0, |trial| trial.deleted.len())
+    }
 }
 
 impl DeleteGate for Gate {
     fn mutex(&self) -> &tokio::sync::Mutex<()> {
         &self.arbiter.delete_lock
+    }
+
+    fn wait_until_stored(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {
+            let plugin = &self.arbiter.plugin;
+            let has_status = plugin.uid.read().is_some();
+            let mut stored = plugin.stored_trial.subscribe();
+            if !has_status || self.is_explained() || self.has_all_deletions(&stored.borrow()) {
+                return;
+            }
+            self.arbiter.status_awaited.notify_one();
+            let written = stored.wait_for(|trial| self.has_all_deletions(trial));
+            let _cannot_be_closed = written.await.is_ok();
+        })
     }
 
     fn admit(&self, object: &str) -> bool {

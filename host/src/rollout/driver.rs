@@ -56,6 +56,7 @@ pub async fn run(
                 driver.edit(&desired);
             }
             outcome = driver.jobs.next() => driver.take(outcome),
+            () = driver.arbiter.status_awaited.notified() => driver.publish(),
             () = selection_changed.notified() => driver.follow_selection(),
             () = WebhookWatch::changed(&mut driver.webhooks) => driver.review_timer.is_quiet = false,
             // What failed for want of a renderer should not wait out its backoff.
@@ -133,7 +134,7 @@ impl Driver {
     ) -> Self {
         let machine = Machine::resume(&status.borrow(), Timestamp::now());
         (plugin.timers).resume(&status.borrow().timers, Timestamp::now());
-        let arbiter = Arc::new(Arbiter::new(machine, commands, plugin.meters.clone()));
+        let arbiter = Arc::new(Arbiter::new(machine, commands, plugin.clone()));
         Self {
             runner: Runner::start(&environment.platform, &plugin, arbiter.clone()),
             reporter: Reporter::new(environment.cluster.clone(), plugin.clone(), status),

@@ -7,6 +7,7 @@ use super::running::{RunningPlugins, UnclaimedPlugins};
 use super::status::StatusStore;
 use super::webhooks::PluginWebhooks;
 use crate::cluster::Cluster;
+use crate::plugin::PluginState;
 use crate::rollout::{self, Desired, Environment, HeadStart};
 use futures::FutureExt;
 use futures::future::OptionFuture;
@@ -166,13 +167,13 @@ impl PluginTask {
         });
         let holding = hold_until_running(head_start, statuses.clone());
         let forward = self.forward_while_selected(specs, spec_sender);
-        let rollout = rollout::run(environment, plugin, selected_specs, status_sender);
+        let rollout = rollout::run(environment, plugin.clone(), selected_specs, status_sender);
         let forward = forward.then(|()| std::future::pending::<()>());
         let running = async {
             tokio::select! {
                 () = rollout => {}
                 () = forward => {}
-                () = self.store_statuses(statuses) => {}
+                () = self.store_statuses(&plugin, statuses) => {}
             }
         };
         tokio::join!(running, holding, OptionFuture::from(registering));
@@ -195,9 +196,9 @@ impl PluginTask {
     }
 
     /// Never returns.
-    async fn store_statuses(&self, statuses: watch::Receiver<PluginStatus>) {
+    async fn store_statuses(&self, plugin: &PluginState, statuses: watch::Receiver<PluginStatus>) {
         if let Some(store) = &self.store {
-            store.follow(statuses).await;
+            store.follow(statuses, &plugin.stored_trial).await;
         }
         std::future::pending().await
     }

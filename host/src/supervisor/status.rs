@@ -5,7 +5,7 @@ use super::resources;
 use crate::cluster::{self, LeaseObserver, Request, Resource, Server};
 use backon::{ConstantBuilder, Retryable};
 use http::Method;
-use oarlock_api::{PluginId, PluginStatus};
+use oarlock_api::{PluginId, PluginStatus, TrialStatus};
 use oarlock_contract::kube::Subresource;
 use oarlock_contract::reconcile::Key;
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::{Mutex, watch};
 
-/// The least time from one write of the status to the next.
+/// The usual time from one write of the status to the next.
 const WRITE_PERIOD: Duration = Duration::from_secs(1);
 /// Jitter adds up to as much again, so that the Plugins of a host do not retry in step.
 const RETRY_DELAY: Duration = Duration::from_millis(700);
@@ -98,16 +98,28 @@ impl StatusStore {
         status.holder.is_some() && status.holder == self.installation.name()
     }
 
-    /// Writes each new status, though not more often than once a period.
-    pub async fn follow(&self, mut statuses: watch::Receiver<PluginStatus>) {
+    /// Writes each new status, and keeps `stored_trial` in step. It writes at most once a period,
+    /// unless a candidate has deleted more: its next delete waits for that.
+    pub async fn follow(
+        &self,
+        mut statuses: watch::Receiver<PluginStatus>,
+        stored_trial: &watch::Sender<Option<TrialStatus>>,
+    ) {
+        let deletions =
+            |trial: &Option<TrialStatus>| trial.as_ref().map_or(0, |trial| trial.deleted.len());
         let mut retrier = Retrier::new("cannot write the Plugin's status");
         while statuses.changed().await.is_ok() {
             let write_latest = || {
                 let status = statuses.borrow_and_update().clone();
-                self.try_write(status)
+                async move { self.try_write(&status).await.map(|()| status.trial) }
             };
-            retrier.run(write_latest).await;
-            tokio::time::sleep(WRITE_PERIOD).await;
+            let trial = retrier.run(write_latest).await;
+            let stored = deletions(&trial);
+            stored_trial.send_replace(trial);
+
+            let mut upcoming = statuses.clone();
+            let urgent = upcoming.wait_for(|status| deletions(&status.trial) > stored);
+            let _or_is_due = tokio::time::timeout(WRITE_PERIOD, urgent).await.is_ok();
         }
     }
 
@@ -167,13 +179,13 @@ impl StatusStore {
     }
 
     /// Fails if the Plugin was replaced, or another installation has taken it.
-    async fn try_write(&self, status: PluginStatus) -> Result<(), Error> {
+    async fn try_write(&self, status: &PluginStatus) -> Result<(), Error> {
         let same_uid = json!({"op": "test", "path": "/metadata/uid", "value": self.uid});
         let mut preconditions = vec![same_uid];
         if let Some(holder) = &status.holder {
             preconditions.push(json!({"op": "test", "path": "/status/holder", "value": holder}));
         }
-        self.patch(preconditions, &status).await
+        self.patch(preconditions, status).await
     }
 
     /// The whole Plugin, and its status.

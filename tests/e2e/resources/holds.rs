@@ -88,6 +88,27 @@ async fn it_is_held_after_ten_also_on_the_next_host_until_it_is_promoted() {
 }
 
 #[tokio::test]
+async fn no_delete_is_sent_until_the_status_has_the_one_before() {
+    let fixture = Installation::new().await;
+    let proxy = Proxy::to(&fixture.cluster).await;
+    let _host = fixture.host_behind(&proxy);
+    let before = populate(&fixture).await;
+    let status_write = ["PATCH ", "/plugins/", "/status"];
+    proxy.inject(usize::MAX, &status_write, Fault::Status(503));
+    let deleting = version(&fixture, "2", json!([children().delete("$/name")]));
+    fixture.apply(&deleting).await;
+    eventually(async || ensure(lost(&fixture, &before).await > 0, "none is deleted")).await;
+    let attempts = proxy.count(&status_write);
+    eventually(async || ensure(proxy.count(&status_write) > attempts + 1, "no retry")).await;
+    assert_eq!(lost(&fixture, &before).await, 1);
+
+    proxy.clear_faults();
+    let is_held = |status: &Value| condition(status, "Stalled")["reason"] == "Held";
+    fixture.status(is_held).await;
+    assert_eq!(lost(&fixture, &before).await, 10);
+}
+
+#[tokio::test]
 async fn a_hold_does_not_stop_the_verdict() {
     let fixture = Installation::new().await;
     let _host = fixture.host();

@@ -120,6 +120,14 @@ impl Machine {
         self.trial()?.evidence.touch_of(key)
     }
 
+    /// How many deletes count against a revision.
+    pub fn deletions_of(&self, revision: &str) -> usize {
+        let trial = self
+            .trial()
+            .filter(|trial| trial.candidate.revision == revision);
+        trial.map_or(0, Trial::deletions)
+    }
+
     /// Whether a revision that began a reconcile on trial may delete an object for a primary object
     /// that nobody changed. One that has been replaced meanwhile may not. Nor may one that was
     /// rejected and only stands in, or each restart would renew its allowance.
