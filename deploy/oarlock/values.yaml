@@ -91,8 +91,9 @@ podSecurityContext: {}
 securityContext: {}
 
 networkPolicy:
-  enabled: false
-  # The peers that may read /metrics. With none, nobody may.
+  enabled: true
+  # The peers that may read /metrics. With none: the release's namespace, `monitoring`, OpenShift's two for monitoring, and
+  # those with the label `metrics: enabled`.
   metricsFrom: []
   # The peers that may call webhooks, which must cover the API server. With none, anyone may.
   webhooksFrom: []

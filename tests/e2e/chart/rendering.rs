@@ -192,10 +192,6 @@ fn faulty_values_are_refused_by_name() {
             "set serviceAccount.name",
         ),
         (
-            json!({"networkPolicy": {"enabled": true}, "metrics": {"serviceMonitor": true}}),
-            "networkPolicy.metricsFrom",
-        ),
-        (
             json!({"alerts": {"enabled": true}}),
             "metrics.serviceMonitor",
         ),

@@ -122,7 +122,6 @@ async fn the_network_policy_admits_only_scrapers_and_webhook_calls_and_limits_eg
     let cluster = Cluster::shared().await;
     let policies = cluster.api(NETWORK_POLICIES, &cluster.namespace().await);
     let stored = async |settings: Value| {
-        let settings = merge(json!({"enabled": true}), settings);
         let objects = render(json!({"networkPolicy": settings})).unwrap();
         let spec = &of_kind(&objects, NETWORK_POLICIES.name)[0]["spec"];
         let selector = &of_kind(&objects, "Deployment")[0]["spec"]["selector"];
@@ -131,9 +130,23 @@ async fn the_network_policy_admits_only_scrapers_and_webhook_calls_and_limits_eg
     };
     let plain = stored(json!({})).await;
     let webhooks = json!([{"port": 9443, "protocol": "TCP"}]);
-    assert_eq!(plain["policyTypes"], json!(["Ingress", "Egress"]));
-    assert_eq!(plain["ingress"], json!([{"ports": webhooks}]));
-    assert_eq!(plain["egress"], json!([{}]));
+    let metrics = json!([{"port": 8080, "protocol": "TCP"}]);
+    let usual_names = [
+        "monitoring",
+        "openshift-monitoring",
+        "openshift-user-workload-monitoring",
+    ];
+    let by_name =
+        json!({"key": "kubernetes.io/metadata.name", "operator": "In", "values": usual_names});
+    let usual = json!([
+        {"podSelector": {}},
+        {"namespaceSelector": {"matchLabels": {"metrics": "enabled"}}},
+        {"namespaceSelector": {"matchExpressions": [by_name]}},
+    ]);
+    let ingress = json!([{"from": usual, "ports": metrics}, {"ports": webhooks}]);
+    assert_eq!(plain["ingress"], ingress);
+    // It opens no way out of a namespace that denies by default.
+    assert_eq!(plain["policyTypes"], json!(["Ingress"]));
 
     let scrapers = json!([{"namespaceSelector": {"matchLabels": {"team": "monitoring"}}}]);
     let api_server = json!({"ports": [{"port": 6443, "protocol": "TCP"}]});
@@ -141,7 +154,7 @@ async fn the_network_policy_admits_only_scrapers_and_webhook_calls_and_limits_eg
     let settings =
         json!({"metricsFrom": scrapers, "webhooksFrom": callers, "egress": [api_server]});
     let narrow = stored(settings).await;
-    let metrics = json!([{"port": 8080, "protocol": "TCP"}]);
+    assert_eq!(narrow["policyTypes"], json!(["Ingress", "Egress"]));
     let ingress = json!([
         {"from": scrapers, "ports": metrics},
         {"from": callers, "ports": webhooks},

@@ -66,17 +66,17 @@ fn with_a_given_secret_the_host_may_change_none() {
 
 #[test]
 fn switched_off_they_leave_no_flag_service_permission_or_opening() {
-    let values = json!({
-        "webhooks": {"enabled": false, "secret": "tls"},
-        "networkPolicy": {"enabled": true},
-    });
+    let values = json!({"webhooks": {"enabled": false, "secret": "tls"}});
     let objects = render(values).unwrap();
     assert_eq!(webhook_flags(&objects), [""; 0]);
     assert_eq!(webhook_service(&objects), None);
     let named = json!({"leases/oarlock": ["update"]});
     assert_eq!(named_in(&objects, "Role", "oarlock"), named);
     let policy = of_kind(&objects, "NetworkPolicy")[0];
-    assert_eq!(policy["spec"]["ingress"], Value::Null);
+    let [only] = &policy["spec"]["ingress"].as_array().unwrap()[..] else {
+        panic!("{policy}")
+    };
+    assert_eq!(only["ports"], json!([{"port": 8080, "protocol": "TCP"}]));
 }
 
 #[test]
