@@ -217,10 +217,7 @@ impl Client {
 
     /// The name under which the server records who set a field.
     pub fn field_manager(&self, suffix: Option<&str>) -> String {
-        match suffix {
-            Some(suffix) => format!("oarlock/{}/{suffix}", self.plugin),
-            None => format!("oarlock/{}", self.plugin),
-        }
+        super::manager::of_plugin(&self.plugin, suffix)
     }
 
     /// The plugin's writes that a cache may not have seen yet.

@@ -22,6 +22,7 @@ mod kubeconfig;
 mod lease;
 mod lease_guard;
 mod list;
+pub mod manager;
 mod object;
 mod outline;
 pub mod preview;

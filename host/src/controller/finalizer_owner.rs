@@ -5,6 +5,7 @@
 //! plugin does not get the object: one that stays is less harm than a clean-up by the wrong
 //! controller.
 
+use crate::cluster::manager::plugin_of;
 use serde_json::Value;
 
 /// kubectl's managers for changes to an object that exists. They are people, and did not create it.
@@ -52,10 +53,6 @@ pub fn is_added_only_by(object: &Value, finalizer: &str, plugin: &str) -> bool {
     adders.retain(|entry| entry.has_finalizer);
     let is_own = |adder: &Entry| plugin_of(adder.manager) == Some(plugin);
     !adders.is_empty() && adders.iter().all(is_own)
-}
-
-fn plugin_of(manager: &str) -> Option<&str> {
-    manager.strip_prefix("oarlock/")?.split('/').next()
 }
 
 fn entries<'a>(object: &'a Value, finalizer: &str) -> Vec<Entry<'a>> {

@@ -154,7 +154,7 @@ impl Search<'_> {
         };
         // Without `managedFields`, nothing points to another controller.
         let is_tracked = stored["metadata"]["managedFields"].is_array();
-        let manager = format!("oarlock/{}", self.plugin);
+        let manager = cluster::manager::of_plugin(self.plugin, None);
         meta.finalizers
             .into_iter()
             .filter(is_granted)

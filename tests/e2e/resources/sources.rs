@@ -75,6 +75,42 @@ async fn a_config_map_is_read_from_the_hosts_namespace_and_followed() {
 }
 
 #[tokio::test]
+async fn a_module_that_a_plugin_has_written_runs_only_if_it_is_pinned() {
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    let holding =
+        |build| json!({"binaryData": {"wasm": BASE64_STANDARD.encode(probe::module(build))}});
+    let own = fixture.cluster.api(CONFIG_MAPS, &fixture.name);
+    own.create("code", holding('1')).await;
+    let module = json!({"configMap": {"name": "code", "key": "wasm"}});
+    fixture.apply(&from(&fixture, module.clone())).await;
+    runs_build(&fixture, &host, '1').await;
+
+    // What the host sends for a plugin's patch.
+    let patch = fixture
+        .modules
+        .write("patch.json", holding('2').to_string());
+    let mut kubectl = fixture.cluster.kubectl();
+    kubectl.args([
+        "patch",
+        "configmap",
+        "code",
+        "-n",
+        &fixture.name,
+        "--type=merge",
+    ]);
+    kubectl.arg("--field-manager=oarlock/intruder/suffix");
+    stdout_of(kubectl.arg("--patch-file").arg(patch));
+    let status = fixture.becomes("FetchFailed").await;
+    assert_contains(message(&status), &["the plugin intruder", "sha256"]);
+    assert_eq!(status["lastGood"]["module"]["sha256"], digest_of('1'));
+
+    let pinned = merge(module, json!({"sha256": digest_of('2')}));
+    fixture.apply(&from(&fixture, pinned)).await;
+    runs_build(&fixture, &host, '2').await;
+}
+
+#[tokio::test]
 async fn a_file_is_awaited_followed_and_held_to_its_digest() {
     let fixture = Installation::new().await;
     let host = fixture.host();

@@ -132,7 +132,10 @@ impl Sources {
         let largest = self.largest_module();
         let wasm = match source {
             Source::File(path) => read_module(&folder.locate(path)?).await?,
-            Source::ConfigMap(key) => config_map::read(cluster, namespace, key, largest).await?,
+            Source::ConfigMap(key) => {
+                let is_verified = module.sha256.is_some() || verifier.has_signers();
+                config_map::read(cluster, namespace, key, is_verified, largest).await?
+            }
             Source::Url(url) => download::read(url, largest, self.ceiling.clone()).await?,
             Source::Oci(oci) => {
                 let repository = self.repository(cluster, oci).await?;

@@ -63,6 +63,10 @@ impl Verifier {
         Ok(Self(lists))
     }
 
+    pub fn has_signers(&self) -> bool {
+        !self.0.is_empty()
+    }
+
     /// Checks what `cosign sign-blob` made, which the spec holds.
     pub async fn verify_blob(&self, wasm: &Bytes, module: &Module) -> Result<(), Error> {
         let mut tally = Tally::new(&self.0, Subject::Module(wasm.clone()));
@@ -84,7 +88,7 @@ impl Verifier {
     /// Gives the digest of the manifest that is signed, unless nothing has to be. It comes before
     /// the manifest is pulled, so that waiting for a signature spends none of a registry's quota.
     pub async fn verify_artifact(&self, repository: &Repository) -> Result<Option<String>, Error> {
-        if self.0.is_empty() {
+        if !self.has_signers() {
             return Ok(None);
         }
         let digest = repository.resolve().await?;
