@@ -1,5 +1,5 @@
 //! Carries the changes to a Rust value over to the object that it was read from, so that an update
-//! keeps the fields that the type does not declare.
+//! or a mutating hook keeps the fields that the type does not declare.
 
 use crate::json::decode;
 use crate::{Error, Result};
@@ -98,9 +98,9 @@ fn merge_items(
 ) -> Result<Vec<Value>> {
     let Some(origins) = origins(stored, before, after) else {
         return Err(Error::permanent(format!(
-            "cannot update {path}: its items have fields that the type does not declare, and \
+            "cannot change {path}: its items have fields that the type does not declare, and \
              nothing tells which item became which. Declare their `name` or all their fields, or \
-             use a patch"
+             work on plain JSON"
         )));
     };
     let merge_item = |(item, origin): (&Value, Option<usize>)| match origin {

@@ -44,6 +44,7 @@ fn tidy(pod: &mut Pod, write: &Admission<Pod>, cx: &Context<Config>) -> Result<V
     match write.name() {
         "label" => drop(pod.metadata.labels.insert("judged".into(), "".into())),
         "shorten" => drop(pod.spec.containers.remove(0)),
+        "rename" => pod.spec.containers[0].name = "c".into(),
         "deny" => return Ok(Verdict::deny("untidy").warn("mind the gap")),
         "read" => {
             let settings = cx.api::<ConfigMap>(write.namespace()).get("settings")?;
@@ -134,11 +135,11 @@ fn no_object_is_sent_unless_a_change_would_be_stored() {
 }
 
 #[test]
-fn only_a_type_that_may_lack_fields_sends_a_baseline() {
-    let typed = reply("tidy", "create", pod("label")).unwrap();
-    let mut expected = typed["baseline"].clone();
+fn the_whole_object_is_sent_with_the_fields_that_its_type_lacks() {
+    let mut expected = pod("label");
     expected["metadata"]["labels"] = json!({"judged": ""});
-    assert_eq!(typed["object"], expected);
+    let typed = reply("tidy", "create", pod("label"));
+    assert_eq!(typed, Ok(json!({"object": expected})));
 
     let untyped = reply("cap", "update", json!({"metadata": {"name": "web"}}));
     let whole = json!({"metadata": {"name": "web"}, "spec": {"replicas": 3}});
@@ -151,10 +152,12 @@ fn the_items_of_a_changed_list_keep_their_own_fields() {
     expected["spec"]["containers"] = json!([{"name": "b", "image": "second"}]);
     let shortened = create(&FakeHost::new(), pod("shorten")).unwrap();
     assert_eq!(shortened.object, expected);
+}
 
-    let sent = reply("tidy", "create", pod("shorten")).unwrap();
-    let containers = json!([{"name": "a"}, {"name": "b"}]);
-    assert_eq!(sent["baseline"]["spec"]["containers"], containers);
+#[test]
+fn a_change_that_could_lose_an_items_fields_fails_the_hook() {
+    let failure = reply("tidy", "create", pod("rename")).unwrap_err();
+    assert!(failure.contains("/spec/containers"), "{failure}");
 }
 
 #[test]

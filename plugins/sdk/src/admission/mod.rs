@@ -1,6 +1,5 @@
 //! Admission hooks: what one is asked about, what it is told, and what it answers.
 
-mod edit;
 mod hook;
 mod request;
 mod verdict;
@@ -9,18 +8,18 @@ pub use hook::Hook;
 pub use request::Admission;
 pub use verdict::Verdict;
 
+use crate::edit::carry_over;
 use crate::json::decode;
 use crate::{Context, Operation, Result, ResultExt};
-use edit::Edit;
 use oarlock_contract::webhook::AdmissionRequest;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::Value;
 
 /// A hook's function, behind the parsing that its type needs.
 pub(crate) type Admit<C> = Box<dyn Fn(&AdmissionRequest, &Context<C>) -> Result<Reply>>;
 
-/// The contract's `AdmissionReply`, with objects that are already text.
+/// What the SDK uses of the contract's `AdmissionReply`.
 #[derive(Serialize)]
 pub(crate) struct Reply {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -28,18 +27,15 @@ pub(crate) struct Reply {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    object: Option<Box<RawValue>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    baseline: Option<Box<RawValue>>,
+    object: Option<Value>,
 }
 
 impl Reply {
-    fn new(verdict: Verdict, edit: Edit) -> Self {
+    fn new(verdict: Verdict, object: Option<Value>) -> Self {
         Self {
             denial: verdict.denial,
             warnings: verdict.warnings,
-            object: edit.object,
-            baseline: edit.baseline,
+            object,
         }
     }
 }
@@ -51,7 +47,7 @@ pub(crate) fn validating<T: DeserializeOwned + 'static, C: 'static>(
         let admission = Admission::new(request);
         let object = read(admission.subject()?)?;
         let verdict = validate(&object, &admission, cx)?;
-        Ok(Reply::new(verdict, Edit::default()))
+        Ok(Reply::new(verdict, None))
     })
 }
 
@@ -61,14 +57,20 @@ pub(crate) fn mutating<T: Serialize + DeserializeOwned + 'static, C: 'static>(
     Box::new(move |request, cx| {
         let admission = Admission::new(request);
         let mut object = read(admission.subject()?)?;
-        let before = to_raw_value(&object)?;
+        let before = serde_json::to_string(&object)?;
         let verdict = mutate(&mut object, &admission, cx)?;
         if verdict.denial.is_some() || request.operation == Operation::Delete {
-            return Ok(Reply::new(verdict, Edit::default()));
+            return Ok(Reply::new(verdict, None));
         }
 
-        let edit = Edit::between::<T>(before, to_raw_value(&object)?);
-        Ok(Reply::new(verdict, edit))
+        let after = serde_json::to_string(&object)?;
+        if after == before {
+            return Ok(Reply::new(verdict, None));
+        }
+
+        let sent = decode(admission.subject()?)?;
+        let changed = carry_over::<T>(&sent, &decode(&before)?, &decode(&after)?)?;
+        Ok(Reply::new(verdict, Some(changed)))
     })
 }
 
