@@ -163,27 +163,15 @@ async fn set_conversions(crds: &mut [Crd], module: &Module, sandbox: &Sandbox) -
     let program = module.compile(sandbox).await?;
     let described = match module.describe(program).await {
         // No field can be lost, so a configuration is not asked for.
-        Err(_) if !crds.iter().any(Crd::serves_different_schemas) => return Ok(()),
+        Err(_) if crds.iter().all(|crd| crd.check_unconverted().is_ok()) => return Ok(()),
         result => result.context("cannot tell which of its CRDs the module converts")?,
     };
-    let is_at_risk = |crd: &&Crd| crd.serves_different_schemas() && !described.converts(crd.name());
-    for crd in crds.iter().filter(is_at_risk) {
-        eprintln!("warning: {}", unconverted_warning(crd));
-    }
     let plugin = module.plugin_for(&described)?.name;
     let address = conversion::default_address();
-    for note in conversion::set(crds, &described, &plugin, &address) {
+    for note in conversion::set(crds, &described, &plugin, &address)? {
         eprintln!("{note}. For another host or Plugin, use `oarlock manifests`");
     }
     Ok(())
-}
-
-fn unconverted_warning(crd: &Crd) -> String {
-    format!(
-        "The versions of the CRD {} have different schemas, but the plugin does not convert it: a \
-         field that one of them lacks is dropped.",
-        crd.name()
-    )
 }
 
 fn print_crds(crds: &[Crd]) -> Result<ExitCode> {
@@ -225,8 +213,8 @@ pub fn crd_warnings(crds: &[Crd], needs: &Grants) -> Vec<String> {
                 "The plugin does not use the CRD {name}: check that it is not another project's."
             ));
         }
-        if crd.serves_different_schemas() {
-            warnings.push(unconverted_warning(crd));
+        if let Err(loss) = crd.check_unconverted() {
+            warnings.push(format!("It cannot be installed: {loss}."));
         }
     }
     warnings

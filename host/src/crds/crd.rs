@@ -4,6 +4,7 @@
 //! pass: kubectl takes any object with `items` for a list, and applies what is in there.
 
 use super::error::{Error, Problem};
+use super::pruning::first_dropped;
 use oarlock_api::crd::AGAINST_PRUNING;
 use oarlock_contract::names::{is_dns_label, is_dns_subdomain};
 use oarlock_text::clip;
@@ -130,12 +131,22 @@ impl Crd {
         warnings
     }
 
-    /// Whether objects may lose fields between its versions, unless something converts them.
-    pub fn serves_different_schemas(&self) -> bool {
-        let served = self.versions().filter(|each| each["served"] == true);
-        let mut schemas = Vec::from_iter(served.map(|each| &each["schema"]));
-        schemas.dedup();
-        schemas.len() > 1
+    /// Unless something converts it, objects lose any field that one of the versions in use lacks.
+    pub fn check_unconverted(&self) -> Result<(), Error> {
+        let is_in_use = |version: &&Value| version["served"] == true || version["storage"] == true;
+        let in_use = Vec::from_iter(self.versions().filter(is_in_use));
+        // Each is compared with the next, in a ring, which takes a field past all of them.
+        for (source, target) in in_use.iter().zip(in_use.iter().cycle().skip(1)) {
+            let [from, to] = [source, target].map(|version| &version["schema"]["openAPIV3Schema"]);
+            if let Some(path) = first_dropped(from, to) {
+                return Err(Error::Lossy {
+                    name: self.name().to_owned(),
+                    field: clip(&path, 253).to_owned(),
+                    version: target["name"].as_str().unwrap_or_default().to_owned(),
+                });
+            }
+        }
+        Ok(())
     }
 
     /// Every name by which kubectl finds the kind.

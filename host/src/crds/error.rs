@@ -28,6 +28,16 @@ pub enum Error {
     Twice(String),
     #[error("a module cannot carry {name:?}: {problem}")]
     Invalid { name: String, problem: Problem },
+    #[error(
+        "objects of the CRD {name} would lose {field:?}, since its version {version} lacks that \
+         and the plugin does not convert it. Add a conversion, give every version the field, or \
+         set `served: false` on the old one"
+    )]
+    Lossy {
+        name: String,
+        field: String,
+        version: String,
+    },
 }
 
 /// What is wrong with one object.

@@ -5,6 +5,7 @@
 
 mod crd;
 mod error;
+pub mod pruning;
 pub mod section;
 
 pub use crd::{API_VERSION, Crd, KIND};

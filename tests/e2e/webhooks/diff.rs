@@ -227,11 +227,20 @@ async fn a_conversion_is_tried_both_ways_and_no_controller_gets_relabelled_objec
     let mut crd = two_versions(BOATS);
     let spec = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties";
     crd.pointer_mut(spec).unwrap()["length"] = json!({"type": "integer"});
+    // It passes a name on, and only v1 declares one.
+    crd.pointer_mut(spec).unwrap()["name"] = json!({"type": "string"});
     fixture.cluster.install_crd(&crd).await;
     let boats = fixture.api(BOATS);
     let sized = json!({"spec": {"size": 3}});
     boats.create("sound", sized.clone()).await;
     assert_eq!(diff(&fixture, &[&converter], &[]).await.code, 0);
+
+    boats
+        .create("named", json!({"spec": {"name": "Gull"}}))
+        .await;
+    let printed = diff(&fixture, &[&converter], &[]).await;
+    assert_contains(&printed.stdout, &["lose fields", "\n-  name: Gull\n"]);
+    boats.delete("named").await;
 
     let leaky = json!({"spec": {"size": 3, "length": 9}});
     boats.create("leaky", leaky).await;

@@ -74,7 +74,7 @@ impl Converter<'_> {
         for existing in reader.list(&resource, None).await? {
             report.note_tried(&existing.address());
             for through in versions.known().filter(|version| version != source) {
-                self.try_one(&existing, through, report).await?;
+                self.try_one(versions, &existing, through, report).await?;
             }
         }
         Ok(())
@@ -83,6 +83,7 @@ impl Converter<'_> {
     /// Each object goes alone, so that a failure is known to be its own.
     async fn try_one(
         &self,
+        versions: &Versions<'_>,
         existing: &Existing,
         through: String,
         report: &mut Report,
@@ -91,7 +92,8 @@ impl Converter<'_> {
         let source = &existing.resource.api_version;
         let before = existing.value()?;
         let round_trip = async {
-            let there = self.convert(existing, &before, source, &through).await?;
+            let mut there = self.convert(existing, &before, source, &through).await?;
+            versions.prune(&mut there, &through);
             self.convert(existing, &there, &through, source).await
         };
         match round_trip.await {

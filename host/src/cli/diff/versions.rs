@@ -8,6 +8,7 @@ use oarlock_contract::kube::group_of;
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::webhook::Conversion;
 use serde_json::Value;
+use std::collections::BTreeMap;
 
 /// What the cluster's CRD says. Each version is an `apiVersion`.
 pub struct Versions<'a> {
@@ -16,6 +17,7 @@ pub struct Versions<'a> {
     served: Vec<String>,
     /// All in which objects may lie.
     stored: Vec<String>,
+    schemas: BTreeMap<String, Value>,
     has_webhook: bool,
 }
 
@@ -41,12 +43,25 @@ impl<'a> Versions<'a> {
         served.sort_by_key(|version| version["storage"] != true);
         let names = served.iter().map(|version| &version["name"]);
         let stored = items(&crd["status"]["storedVersions"]);
+        let with_schema = |version: &Value| {
+            let schema = version["schema"]["openAPIV3Schema"].clone();
+            (in_group(&version["name"]), schema)
+        };
         Ok(Some(Self {
             conversion,
             served: names.map(in_group).collect(),
             stored: stored.map(in_group).collect(),
+            schemas: items(&crd["spec"]["versions"]).map(with_schema).collect(),
             has_webhook: crd["spec"]["conversion"]["strategy"] == "Webhook",
         }))
+    }
+
+    /// Drops what the API server would of a converted object. A version that the CRD lacks loses
+    /// nothing.
+    pub fn prune(&self, object: &mut Value, version: &str) {
+        if let Some(schema) = self.schemas.get(version) {
+            crds::pruning::prune(object, schema);
+        }
     }
 
     /// Those that the module converts between.

@@ -7,7 +7,7 @@ use crate::cli::module::Described;
 use crate::cli::name::parse_dns_label;
 use crate::cli::rbac::{DEFAULT_INSTALLATION, DEFAULT_NAMESPACE, RoleOptions};
 use crate::cli::webhooks::parse_url;
-use crate::crds::Crd;
+use crate::crds::{self, Crd};
 use crate::webhook::Address;
 use oarlock_sandbox::digest;
 use url::Url;
@@ -48,15 +48,19 @@ pub fn default_address() -> Address {
     }
 }
 
-/// Returns a note on each CRD that it changed.
+/// Returns a note on each CRD that it changed. Fails if one that is not converted would lose fields.
 pub fn set(
     crds: &mut [Crd],
     described: &Described,
     plugin: &str,
     address: &Address,
-) -> Vec<String> {
+) -> Result<Vec<String>, crds::Error> {
     let mut notes = Vec::new();
-    for crd in crds.iter_mut().filter(|crd| described.converts(crd.name())) {
+    for crd in crds {
+        if !described.converts(crd.name()) {
+            crd.check_unconverted()?;
+            continue;
+        }
         let setting = address.conversion(plugin, crd.name(), None);
         crd.set_conversion(setting);
         notes.push(format!(
@@ -66,7 +70,7 @@ pub fn set(
             address.server_name()
         ));
     }
-    notes
+    Ok(notes)
 }
 
 /// As the chart's template `oarlock.webhooks` names it. An installation's name is ASCII.

@@ -105,7 +105,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         remarks.extend(crds.drain(..).map(|crd| warnings::not_for_a_tenant(&crd)));
     }
     let address = args.conversion.address(&args.roles);
-    let converted = conversion::set(&mut crds, &described, &plugin.name, &address);
+    let converted = conversion::set(&mut crds, &described, &plugin.name, &address)?;
     remarks.extend(converted);
     remarks.extend(warnings::lines(&plugin, &described, &crds)?);
     let roles = Printer::new(&args.roles, &scopes).print(&plugin)?;
