@@ -25,6 +25,7 @@ PACKAGES = {
     "fallback/__init__.py": "try:\n import fallback._core\nexcept ImportError:\n pass",
     f"fallback/_core.{NATIVE}": "",
     "windows.py": "import winreg",
+    "salted.py": "import os\nsalt = os.urandom(8)",
 }
 
 
@@ -40,6 +41,36 @@ def last_words_of_importing(source):
             [sys.executable, "-B", "-c", script], env={"PYTHONPATH": path}, capture_output=True, text=True
         )
     return run.stderr.rpartition("BuildError: ")[2]
+
+
+class RandomnessTest(unittest.TestCase):
+    def test_a_secret_value_is_not_built_into_the_module(self):
+        for source, expected in [
+            ("import secrets\ntoken = secrets.token_hex()", "^plugin.py:2: error: a random value at the top level"),
+            ("from uuid import uuid4\nname = uuid4()", "^plugin.py:2: error: a random value"),
+            ("import os\ndef draw():\n return os.urandom(8)\nkey = draw()", "^plugin.py:3: error: a random value"),
+            ("import salted, secrets\ndef draw():\n return secrets.token_hex()", "^$"),
+        ]:
+            with self.subTest(source):
+                self.assertRegex(last_words_of_importing(source), expected)
+
+    def test_only_a_generator_with_no_seed_of_its_own_differs_between_calls(self):
+        script = """if True:
+            import os, random
+            from oarlock import _randomness
+            _randomness.install()
+            generators = [random.Random(), random.Random(7)]
+            for generator in generators:
+                generator.random()
+            _randomness.forget_seeds()
+            if os.fork():
+                os.wait()
+            print(*(generator.random() for generator in generators))
+        """
+        output = subprocess.check_output([sys.executable, "-B", "-c", script], cwd=Path(__file__).parent, text=True)
+        first, second = (line.split() for line in output.splitlines())
+        self.assertNotEqual(first[0], second[0])
+        self.assertEqual(first[1], second[1])
 
 
 class ImportTest(unittest.TestCase):

@@ -1,7 +1,6 @@
 """The root of the component. It runs once, in the build, and every call starts from a snapshot of what it left."""
 
 import logging
-import random
 from collections.abc import Callable
 from importlib import import_module
 from importlib.util import find_spec
@@ -10,7 +9,7 @@ from typing import Any, TypeVar
 from componentize_py_types import Err
 from wit_world import imports
 
-from . import _exports, _host
+from . import _exports, _host, _randomness
 from ._exports import summary
 from ._imports import import_project
 from .kube import Api
@@ -53,38 +52,6 @@ class HostLog(logging.Handler):
             self.handleError(record)
 
 
-class LazyRandom(random.Random):
-    """Seeded at its first use in a call. Seeding every call would keep more reconciles from being recorded."""
-
-    seeded = False
-
-    def seed(self, a: Any = None, version: int = 2) -> None:
-        self.seeded = a is not None
-        if self.seeded:
-            super().seed(a, version)
-
-    def setstate(self, state: tuple[Any, ...]) -> None:
-        super().setstate(state)
-        self.seeded = True
-
-    def getstate(self) -> tuple[Any, ...]:
-        self._prepare()
-        return super().getstate()
-
-    def getrandbits(self, k: int, /) -> int:
-        self._prepare()
-        return super().getrandbits(k)
-
-    def random(self) -> float:
-        self._prepare()
-        return super().random()
-
-    def _prepare(self) -> None:
-        if not self.seeded:
-            super().seed()
-            self.seeded = True
-
-
 def look_for_async_functions(module: ModulePlugin[Any]) -> None:
     """Only `describe` names a module's functions. If it needs settings, an async one is refused when it gets them."""
     try:
@@ -94,10 +61,7 @@ def look_for_async_functions(module: ModulePlugin[Any]) -> None:
             raise
 
 
-generator = LazyRandom()
-for function in random.__all__:
-    if hasattr(generator, function):
-        setattr(random, function, getattr(generator, function))
+_randomness.install()
 # The host filters by the Plugin's `logLevel`.
 logging.basicConfig(level=logging.DEBUG, format="%(message)s", handlers=[HostLog()])
 
@@ -109,7 +73,7 @@ if not isinstance(plugin, ControllerPlugin | ModulePlugin if "kube" in interface
     )
 if isinstance(plugin, ModulePlugin):
     look_for_async_functions(plugin)
-generator.seed()
+_randomness.forget_seeds()
 _host.backend = call_host
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from traceback import walk_tb
 from types import ModuleType
 
-from . import _unsupported
+from . import _randomness, _unsupported
 from ._host import BuildError
 
 NATIVE_SUFFIXES = (".so", ".pyd", ".dylib")
@@ -19,7 +19,8 @@ def import_project(name: str) -> ModuleType:
     """Nothing is refused beforehand, since a package such as PyYAML does without its native code when it must."""
     _unsupported.forbid_sockets()
     try:
-        module = import_module(name)
+        with _randomness.refusing_secrets(_folder_of(name)):
+            module = import_module(name)
     except Exception as error:
         _refuse_native_code(error, _place_in_project(error, _folder_of(name)))
         raise

@@ -26,6 +26,18 @@ for (const name of [...NETWORK, ...TIMERS].filter((name) => name in globalThis))
   Object.defineProperty(globalThis, name, { configurable: true, writable: true, value: () => refuse(name) });
 }
 
+// Every call, and every user of the module, would get the value that the build drew.
+const { crypto } = globalThis as unknown as { crypto: Record<"getRandomValues" | "randomUUID", () => unknown> };
+for (const name of ["getRandomValues", "randomUUID"] as const) {
+  const value = new Proxy(crypto[name], {
+    apply(target, receiver, parameters) {
+      if (report) return Reflect.apply(target, receiver, parameters);
+      throw new Error(`\`crypto.${name}\` at the top level would be built into the module. Call it inside a function.`);
+    },
+  });
+  Object.defineProperty(crypto, name, { configurable: true, writable: true, value });
+}
+
 const EnginePromise = Promise;
 // The build turns each async function into one that starts with `new Promise`.
 globalThis.Promise = new Proxy(EnginePromise, {
