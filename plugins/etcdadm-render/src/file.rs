@@ -154,12 +154,13 @@ fn parse_mode(permissions: &str, path: &str) -> Result<Option<u32>> {
     }
 }
 
-fn from_base64(text: &[u8], path: &str) -> Result<Vec<u8>> {
+/// Lines may be wrapped.
+pub fn from_base64(text: &[u8], path: &str) -> Result<Vec<u8>> {
     let unwrapped: Vec<u8> = text
         .iter()
         .copied()
         .filter(|byte| !byte.is_ascii_whitespace())
         .collect();
-    let refuse = |_| RenderError::invalid(path, "is not base64: mend it, or the file's encoding");
+    let refuse = |_| RenderError::invalid(path, "is not base64 with its padding: encode it again");
     BASE64_STANDARD.decode(unwrapped).map_err(refuse)
 }

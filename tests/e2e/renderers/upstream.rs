@@ -35,12 +35,39 @@ fn input_of(case: &Value) -> Value {
     input
 }
 
+/// The cases have placeholders that would keep a machine from booting. This gives an input and its
+/// expected output a valid value in place of each.
+fn make_bootable(mut input: String, mut expected: String) -> (Value, Value) {
+    let mut replace = |given: [&str; 2], written: [&str; 2]| {
+        input = input.replace(&json!(given[0]).to_string(), &json!(given[1]).to_string());
+        expected = expected.replace(
+            &json!(written[0]).to_string(),
+            &json!(written[1]).to_string(),
+        );
+    };
+    for user_data in ["abc", "xyz"] {
+        let change = [user_data, &BASE64_STANDARD.encode(user_data)];
+        replace(change, change);
+    }
+    for placeholder in ["cacert", "123456", "ABCDEF"] {
+        let encoded = BASE64_STANDARD.encode(placeholder);
+        let pem = format!("-----BEGIN CERTIFICATE-----\n{encoded}\n-----END CERTIFICATE-----\n");
+        replace(
+            [placeholder, &pem],
+            [&encoded, &BASE64_STANDARD.encode(&pem)],
+        );
+    }
+    (input.parse().unwrap(), toml::from_str(&expected).unwrap())
+}
+
 #[test]
 #[ignore = "needs OARLOCK_UPSTREAM"]
 fn bottlerocket_matches_all_nine_cases() {
     let folder = upstream_path("etcdadm/bottlerocket");
     for name in CASES {
-        let case = read_json(folder.join(format!("{name}.input.json")));
+        let read =
+            |ending| std::fs::read_to_string(folder.join(format!("{name}.{ending}"))).unwrap();
+        let (case, expected) = make_bootable(read("input.json"), read("expected.toml"));
         let mut actual: Value =
             toml::from_slice(&render("bottlerocket", &input_of(&case), &json!({}))).unwrap();
 
@@ -56,11 +83,6 @@ fn bottlerocket_matches_all_nine_cases() {
             .encode(text(&case["bootstrapContainerUserData"]))
             .into();
 
-        let expected = std::fs::read(folder.join(format!("{name}.expected.toml"))).unwrap();
-        assert_eq!(
-            actual,
-            toml::from_slice::<Value>(&expected).unwrap(),
-            "{name}"
-        );
+        assert_eq!(actual, expected, "{name}");
     }
 }

@@ -2,8 +2,9 @@
 //! booting.
 
 use crate::spec::{self, Bottlerocket};
-use etcdadm_render::Result;
 use etcdadm_render::check::{ensure, is_made_of};
+use etcdadm_render::file::from_base64;
+use etcdadm_render::{Result, base64};
 
 /// For a container or a certificate bundle.
 pub fn name<'a>(text: &'a str, path: &str) -> Result<&'a str> {
@@ -26,15 +27,25 @@ pub fn hostname(text: &str) -> Result<&str> {
     Ok(text)
 }
 
-/// Joins wrapped lines. Padding is not checked, since the upstream provider's own cases lack it.
+/// Joins wrapped lines.
 pub fn user_data(text: &str, path: &str) -> Result<String> {
-    let joined: String = text.split_ascii_whitespace().collect();
+    from_base64(text.as_bytes(), path).map(base64)
+}
+
+/// Only the framing is checked, and not what the certificates say.
+pub fn certificates<'a>(text: &'a str, path: &str) -> Result<&'a str> {
+    let is_certificate = |block: &str| {
+        let content = block.split_once("-----END CERTIFICATE-----");
+        let der = content.and_then(|(content, _)| from_base64(content.as_bytes(), path).ok());
+        der.is_some_and(|der| !der.is_empty())
+    };
+    let blocks = Vec::from_iter(text.split("-----BEGIN CERTIFICATE-----").skip(1));
     ensure(
-        joined.is_empty() || is_made_of(joined.trim_end_matches('='), "+/"),
+        !blocks.is_empty() && blocks.into_iter().all(is_certificate),
         path,
-        "must be base64",
+        "must be certificates in PEM, which begin with -----BEGIN CERTIFICATE-----",
     )?;
-    Ok(joined)
+    Ok(text)
 }
 
 /// A path ends before the key, which may hold anything.

@@ -209,13 +209,15 @@ fn pki(input: &Input, mirror: &RegistryMirror) -> Result<Table> {
     let trusted = |pem: &str| json!({"data": base64(pem), "trusted": true});
     let mut tables = Table::new();
     if let Some(pem) = if_set(&mirror.ca_cert) {
+        let pem = limits::certificates(pem, "/registryMirror/caCert")?;
         tables.insert("registry-mirror-ca".into(), trusted(pem));
     }
     for (index, bundle) in input.cert_bundles.iter().enumerate() {
+        let pem = limits::certificates(&bundle.data, &format!("/certBundles/{index}/data"))?;
         add(
             &mut tables,
             &bundle.name,
-            trusted(&bundle.data),
+            trusted(pem),
             &format!("/certBundles/{index}/name"),
         )?;
     }

@@ -178,6 +178,15 @@ fn bad_input_is_refused_at_its_path() {
         ("/certBundles/0/name", "corp_ca"),
         ("/certBundles/0/name", &"a".repeat(77)),
         ("/hostname", &"a".repeat(64)),
+        ("/certBundles/0/data", "Y2VydA=="),
+        (
+            "/registryMirror/caCert",
+            "-----BEGIN CERTIFICATE-----\nY2VydA==",
+        ),
+        (
+            "/spec/bottlerocketConfig/customHostContainers/0/userData",
+            "abc",
+        ),
         ("/hostname", "Upper"),
         ("/hostname", "a..b"),
         ("/spec/bottlerocketConfig/bootstrapImage", ""),
