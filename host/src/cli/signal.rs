@@ -1,7 +1,8 @@
 //! The signals that ask a command to stop.
 
+use futures::future::OptionFuture;
 use std::io;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 /// Resolves on SIGTERM or SIGINT. It listens from the moment it is made.
 pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
@@ -15,14 +16,26 @@ pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
-/// Also resolves on SIGHUP, so that a command cleans up when its terminal is closed.
+/// Also resolves on SIGHUP, so that a command cleans up when its terminal is closed. Under `nohup`
+/// it does not.
 pub fn interactive_stop_signal() -> io::Result<impl Future<Output = ()>> {
     let stop = stop_signal()?;
-    let mut hangup = signal(SignalKind::hangup())?;
+    let hangup = (!is_hangup_ignored()).then(|| signal(SignalKind::hangup()));
+    let mut hangup = hangup.transpose()?;
     Ok(async move {
         tokio::select! {
             () = stop => {}
-            _ = hangup.recv() => {}
+            Some(_) = OptionFuture::from(hangup.as_mut().map(Signal::recv)) => {}
         }
     })
+}
+
+#[expect(unsafe_code, reason = "only sigaction tells how a signal is handled")]
+fn is_hangup_ignored() -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
 }

@@ -67,7 +67,13 @@ said 'old.yaml: the CRD plugins.oarlock.dev must have'
 rm ../guest/crds/old.yaml
 mkdir ../guest/crds/external
 cp ../dist/plugins/pod-secret.crds.yaml ../guest/crds/external
-keep_running oarlock dev ../guest --kubeconfig "$KUBECONFIG"
+keep_running nohup oarlock dev ../guest --kubeconfig "$KUBECONFIG"
+# The lowest bit is for SIGHUP.
+(("0x$(awk '/^SigIgn/ { print $2 }' "/proc/$!/status")" & 1))
+kill -INT $!
+wait $!
+unset 'jobs[-1]'
+keep_running env --default-signal=HUP oarlock dev ../guest --kubeconfig "$KUBECONFIG"
 kubectl get crd plugins.example.com couchdbusers.datasync.oarlock.dev
 [[ $(oarlock inspect ../guest/fetched.wasm -o crds | grep '^  name:') == '  name: plugins.example.com' ]]
 [[ ! -e ../guest/.oarlock/cluster ]]
