@@ -1,1 +1,1 @@
-agentImage: localhost/oarlock:0.1.0
+agentImage: localhost/oarlock:0.2.0

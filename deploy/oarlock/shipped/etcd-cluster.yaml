@@ -8,7 +8,7 @@ spec:
   module:
     file: etcd-cluster.wasm
   config:
-    agentImage: localhost/oarlock:0.1.0
+    agentImage: localhost/oarlock:0.2.0
   grants:
     kube:
     - apiGroups:
