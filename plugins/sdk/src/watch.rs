@@ -85,7 +85,9 @@ impl Watch {
         self
     }
 
-    /// A version of an object that one of the plugin's own writes returned triggers nothing.
+    /// A version of an object that one of the plugin's own writes returned triggers nothing. A write
+    /// that changes nothing can return someone else's version, so name the `resourceVersion` that
+    /// you read in every write but those to the status.
     pub fn ignore_own_writes(mut self) -> Self {
         self.spec.ignore_own_writes = true;
         self

@@ -135,9 +135,13 @@ async fn deleting_the_plugin_resets_a_crd_only_where_no_field_can_be_lost() {
     crds.wait_for("punts.example.com", is_reset).await;
     let warning = fixture.event("ConversionRemains").await;
     assert_eq!(warning["type"], "Warning");
-    assert_contains(text(&warning["note"]), &["kubectl patch"]);
+    assert_contains(
+        text(&warning["note"]),
+        &["kubectl patch crd", "s.example.com"],
+    );
     let remains = line("conversion remains").plugin(&fixture.name);
     let said = json!(host.log.wait_for_many(2, &remains).await).to_string();
+    assert_eq!(host.log.count(&remains), 2);
     for name in [BOATS_CRD, "rafts.example.com"] {
         assert_contains(&said, &[name]);
         let crd = crds.get(name).await.unwrap();

@@ -117,10 +117,7 @@ impl Write<'_> {
         }
         let request = self.request(self.body.to_bytes())?;
         if is_checked {
-            let after = match self.objects.resource.has_default_labels() {
-                true => Box::pin(self.metadata_after(&request)).await?,
-                false => self.body.predict(None)?.unwrap_or_default(),
-            };
+            let after = self.metadata_after(None, &request).await?;
             self.check(None, &after)?;
         }
         self.objects.mutate(self.key, &request).await
@@ -160,16 +157,9 @@ impl Write<'_> {
         }
         let request = self.request(body.to_pinned_bytes(pin))?;
         let before = current.map(|current| &current.meta);
-        let predicted = if is_subresource {
-            before.cloned()
-        } else if self.objects.resource.has_default_labels() {
-            None
-        } else {
-            self.body.predict(before)?
-        };
-        let after = match predicted {
-            Some(after) => after,
-            None => Box::pin(self.metadata_after(&request)).await?,
+        let after = match before.filter(|_| is_subresource) {
+            Some(unchanged) => unchanged.clone(),
+            None => self.metadata_after(before, &request).await?,
         };
         self.check(current, &after)?;
         // Most kinds refuse an update that names no version, and the pin would get it past that.
@@ -180,11 +170,20 @@ impl Write<'_> {
         self.objects.mutate(self.key, &request).await
     }
 
-    /// Asks the server, by a dry run.
-    async fn metadata_after(&self, request: &Request) -> Result<Meta, Error> {
+    /// Where that cannot be worked out, it asks the server by a dry run.
+    async fn metadata_after(
+        &self,
+        before: Option<&Meta>,
+        request: &Request,
+    ) -> Result<Meta, Error> {
         let resource = &self.objects.resource;
+        if !resource.has_default_labels()
+            && let Some(predicted) = self.body.predict(before)?
+        {
+            return Ok(predicted);
+        }
         let dry_run = request.clone().dry_run();
-        let reply = self.objects.client.send(resource, &dry_run).await?;
+        let reply = Box::pin(self.objects.client.send(resource, &dry_run)).await?;
         Ok(Object::parse(&reply, resource)?.meta)
     }
 

@@ -12,7 +12,10 @@ fn the_forks_service_and_budget_are_honoured() {
     );
     fixture.reconcile(1);
     assert_eq!(fixture.names("services"), ["db", "store"]);
-    let team = || fixture.get("services", "store")["metadata"]["annotations"]["team"].clone();
+    let annotations = || fixture.get("services", "store")["metadata"]["annotations"].clone();
+    let names = annotations().as_object().unwrap().len();
+    assert_eq!(names, 2, "the user's, and the controller's list of those");
+    let team = || annotations()["team"].clone();
     assert_eq!(team(), "a");
     fixture.edit(|cluster| cluster["spec"]["service"] = json!({"name": "store"}));
     fixture.reconcile(1);
