@@ -5,7 +5,7 @@ nameOverride: ""
 fullnameOverride: ""
 
 image:
-  # No image is published. This name works once you have built it and loaded it onto the nodes.
+  # A name under localhost works once you have built the image and loaded it onto the nodes.
   repository: localhost/oarlock
   tag: "" # the chart's appVersion
   digest: ""

@@ -75,6 +75,19 @@ impl Signer {
         std::fs::read_to_string(self.0.path().join("bundle.json")).unwrap()
     }
 
+    /// The options with which another program's `cosign` signs with this key.
+    pub fn options(&self) -> Vec<String> {
+        let key = format!("--key={}", self.0.path().join("cosign.key").display());
+        OFFLINE.map(String::from).into_iter().chain([key]).collect()
+    }
+
+    /// `subcommand` is `verify` or `verify-blob`.
+    pub fn verifying(&self, subcommand: &str) -> Command {
+        let mut command = self.cosign(subcommand);
+        command.args(["--key", "cosign.pub", "--insecure-ignore-tlog"]);
+        command
+    }
+
     fn signing(&self, subcommand: &str) -> Command {
         let mut command = self.cosign(subcommand);
         command.args(OFFLINE).args(["--key", "cosign.key"]);

@@ -10,6 +10,7 @@ mod lifecycle;
 mod logins;
 mod mock;
 mod referrers;
+mod release;
 pub mod server;
 mod signatures;
 pub mod sigstore;
