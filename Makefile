@@ -1,4 +1,4 @@
-# Every target sets up the tools that it needs, in $(OARLOCK_TOOLS). Only test-node needs root.
+# Every target sets up the tools that it needs, in $(OARLOCK_TOOLS). Only test-node and test-upgrade need root.
 
 OARLOCK_TOOLS ?= .tools
 TARGET_DIR ?= target
@@ -9,6 +9,8 @@ WITH_CHECKS ?=
 # Cargo's profile for the host, and the one that `make optimised` takes in its place.
 PROFILE ?= release
 OPTIMISED_PROFILE ?= dist
+# The commit that `make test-upgrade` starts from.
+LAST_RELEASE ?= c6f77ca
 # See scripts/bench.
 BENCH_FLAGS ?=
 # For each target of `make fuzz`.
@@ -39,13 +41,13 @@ $(call host_cargo,test) --test e2e -- --ignored --list $(1) | grep ': test$$' >/
 $(2) $(call host_cargo,test) --offline --test e2e -- --ignored $(3) $(1)
 endef
 
-.PHONY: build optimised package demo test test-optimised test-install test-node test-seeds bench soak fuzz docs advisories
+.PHONY: build optimised package demo test test-optimised test-install test-node test-upgrade test-seeds bench soak fuzz docs advisories
 .PHONY: lint lint-host lint-others as-root host test-guests cluster-tools test-tools benchmark-programs
 .NOTPARALLEL:
 
 # dist/ holds either kind of build, and make runs a prerequisite only once. So a target that depends on the kind runs
 # $(MAKE) build itself.
-test test-node soak docs: WITH_CHECKS = 1
+test test-node test-upgrade soak docs: WITH_CHECKS = 1
 
 build: host
 	@scripts/tools wasm-target
@@ -89,6 +91,14 @@ test-install: package cluster-tools
 test-node: as-root
 	$(MAKE) build test-guests
 	$(call ignored_tests,node::,tests/node/run env)
+	$(call ignored_tests,empty_cluster::manual::,tests/node/run env)
+
+# Builds the last release, runs it on such a cluster, and upgrades it. CI does not run it.
+test-upgrade: export OARLOCK_LAST_RELEASE = $(TARGET_DIR)/releases/$(LAST_RELEASE)
+test-upgrade: as-root
+	tests/node/last-release $(LAST_RELEASE) "$$OARLOCK_LAST_RELEASE"
+	$(MAKE) build
+	$(call ignored_tests,empty_cluster::upgrade::,tests/node/run env)
 
 # An hour after the build, on a quiet machine. CI runs it with --toy.
 bench:
@@ -110,7 +120,7 @@ fuzz:
 	done
 
 as-root:
-	@[ "$$(id -u)" = 0 ] || { echo "make test-node needs root, to run a kubelet in namespaces of its own" >&2; exit 1; }
+	@[ "$$(id -u)" = 0 ] || { echo "this target needs root, to run a kubelet in namespaces of its own" >&2; exit 1; }
 
 # It uses what `make test` and `make lint` compile.
 docs: export RUSTDOCFLAGS = --document-private-items --deny warnings

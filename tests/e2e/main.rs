@@ -7,6 +7,7 @@ mod cli;
 mod configmap_publisher;
 mod diff;
 mod documents;
+mod empty_cluster;
 mod etcd_cluster;
 mod etcdadm;
 mod faults;

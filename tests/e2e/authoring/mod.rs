@@ -6,6 +6,6 @@ mod fleet;
 mod go_projects;
 mod harbour;
 mod python;
-mod shell;
-mod tutorials;
+pub mod shell;
+pub mod tutorials;
 mod typescript;

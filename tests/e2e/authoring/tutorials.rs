@@ -14,7 +14,7 @@ pub fn run_extended(page: &str, commands: &str) -> Folder {
     run_script(&format!("{before}{commands}\n{after}"))
 }
 
-fn script(page: &str) -> String {
+pub fn script(page: &str) -> String {
     let text = std::fs::read_to_string(
         Path::new(env!("CARGO_MANIFEST_DIR"))
             .with_file_name("docs")

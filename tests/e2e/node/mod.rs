@@ -1,11 +1,11 @@
 //! Tests with real pods. `make test-node` runs them inside the cluster that `tests/node/run`
 //! starts.
 
-mod etcd;
+pub mod etcd;
 mod identity;
 mod install;
 mod recordings;
-mod release;
+pub mod release;
 mod rollout;
 mod webhooks;
 

@@ -5,6 +5,7 @@ use crate::support::kind::{CONFIG_MAPS, LEASES, NAMESPACES, PODS};
 use crate::support::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::process::{Command, Output};
 use std::sync::Mutex;
 
@@ -20,6 +21,8 @@ pub struct Release {
     pub pods: Api,
     pub plugins: Api,
     pub folder: Folder,
+    /// It has the chart, and the `oarlock` that prints roles.
+    pub checkout: PathBuf,
     is_shared: bool,
 }
 
@@ -59,6 +62,7 @@ impl Release {
             pods,
             plugins,
             folder: Folder::with(&[]),
+            checkout: concat!(env!("CARGO_MANIFEST_DIR"), "/..").into(),
             is_shared: false,
         }
     }
@@ -90,11 +94,11 @@ impl Release {
             "selector": format!("release={}", self.name),
             "resources": {"requests": {"cpu": "10m"}},
         });
-        let chart = concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/oarlock");
         let values = self.folder.write("values", merge(base, values).to_string());
         let mut command = self.helm();
-        command.args(["upgrade", "--install", &self.name, chart, "--values"]);
-        command.arg(values);
+        command.args(["upgrade", "--install", &self.name]);
+        command.arg(self.checkout.join("deploy/oarlock"));
+        command.arg("--values").arg(values);
         command
     }
 
@@ -167,7 +171,7 @@ impl Release {
     pub fn apply_with_roles(&self, plugin: &Value) {
         let name = &self.name;
         let document = self.folder.write("plugin.json", plugin.to_string());
-        let mut rbac = Command::new(dist("oarlock"));
+        let mut rbac = Command::new(self.checkout.join("dist/oarlock"));
         rbac.args(["rbac", "--installation", name, "--namespace", name]);
         rbac.arg("-f").arg(&document);
         let roles = self.folder.write("roles.yaml", stdout_of(&mut rbac));

@@ -30,20 +30,28 @@ pub struct Fixture {
     clusters: Api,
 }
 
+/// The plugin's, for the node's images.
+pub fn config() -> Value {
+    json!({
+        "repository": "localhost/etcd",
+        "version": CURRENT,
+        "oldestVersion": OLDEST,
+        "busyboxImage": "localhost/busybox:1",
+        "curlImage": "localhost/curl:1",
+    })
+}
+
 impl Fixture {
     pub async fn new() -> Self {
-        let config = json!({
-            "repository": "localhost/etcd",
-            "version": CURRENT,
-            "oldestVersion": OLDEST,
-            "busyboxImage": "localhost/busybox:1",
-            "curlImage": "localhost/curl:1",
-        });
         let values = json!({
-            "plugins": {PLUGIN: {"enabled": true, "config": config}},
+            "plugins": {PLUGIN: {"enabled": true, "config": config()}},
             "log": {"level": "debug"},
         });
-        let release = Release::shared("etcd", values).await;
+        Self::under(Release::shared("etcd", values).await).await
+    }
+
+    /// For a release that has the plugin switched on.
+    pub async fn under(release: Release) -> Self {
         release.running(PLUGIN).await;
         let namespace = release.cluster.namespace().await;
         let pods = release.cluster.api(PODS, &namespace);

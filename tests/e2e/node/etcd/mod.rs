@@ -4,9 +4,9 @@
 mod alarms;
 mod backups;
 mod changes;
-mod client;
+pub mod client;
 mod crashes;
-mod fixture;
+pub mod fixture;
 mod mistakes;
 mod outages;
 mod rebuild;
@@ -14,10 +14,10 @@ mod restore;
 mod rollback;
 mod tls;
 mod upkeep;
-mod writer;
+pub mod writer;
 
 const IS_ALL_ON_3_5: bool = option_env!("ON_ETCD_3_5").is_some();
-const CURRENT: &str = if IS_ALL_ON_3_5 { OLDER } else { "3.7.4" };
+pub const CURRENT: &str = if IS_ALL_ON_3_5 { OLDER } else { "3.7.4" };
 const PREVIOUS: &str = if IS_ALL_ON_3_5 { OLDEST } else { "3.6.17" };
 const OLDER: &str = "3.5.36";
 /// As its pods reach it.
