@@ -94,6 +94,31 @@ async fn a_list_whose_continue_token_expires_begins_again() {
 }
 
 #[tokio::test]
+async fn a_relist_reports_an_edit_that_an_own_write_has_followed() {
+    let trigger = json!({"trigger": {"by": "label", "key": "wakes"}, "ignoreOwnWrites": true});
+    let deaf = |probe: Probe| {
+        let writer = probe.allow(CONFIG_MAPS.rule(&["patch"]));
+        writer.watch(CONFIG_MAPS, trigger)
+    };
+    let (rig, proxy) = Rig::proxied(&[], deaf).await;
+    let maps = rig.api(CONFIG_MAPS);
+    maps.create("bell", labelled("wakes", "sleeper")).await;
+    rig.primaries.create("sleeper", json!({})).await;
+    wait_until_cache_is_current(&rig).await;
+    rig.settle().await;
+
+    proxy.mute_watches("configmaps");
+    maps.patch("bell", data("theirs", "1")).await;
+    let own = rig.calls(CONFIG_MAPS).patch("bell", data("ours", "1"));
+    rig.values([own]).await;
+    let log = rig.host.log.after_now();
+    proxy.inject(1, WATCH, Fault::ErrorEvent(410));
+    proxy.reopen();
+    log.wait_for(&rig.line("reconcile started", "sleeper"))
+        .await;
+}
+
+#[tokio::test]
 async fn a_silent_watch_reconnects_and_goes_on_where_it_was() {
     let (rig, proxy) = proxied(&["--watch-idle-timeout=2s"], |probe| probe).await;
     populate(&rig).await;

@@ -6,6 +6,7 @@ mod installing;
 mod untrusted;
 
 use crate::support::*;
+use crate::webhooks::rig::two_versions;
 use std::process::Command;
 
 const SECTION: &str = "oarlock:crds";
@@ -45,6 +46,22 @@ fn the_shipped_modules_carry_the_crds_of_the_chart() {
         shipped.sort_by_key(|crd| name_of(crd).to_owned());
         assert_eq!(documents(&printed), shipped);
     }
+}
+
+#[test]
+fn a_crd_whose_objects_would_lose_fields_is_not_printed() {
+    let versions = two_versions(LAKES)["spec"]["versions"].take();
+    let crd = merge(lakes(), json!({"spec": {"versions": versions}}));
+    let reloader = std::fs::read(dist("plugins/reloader.wasm")).unwrap();
+    let folder = Folder::with(&[]);
+    let module = with_section(&reloader, SECTION, json!([crd]).to_string());
+    let module = folder.write("module.wasm", module);
+    for (subcommand, flags) in [("manifests", &[][..]), ("inspect", &["-o", "crds"])] {
+        let (is_success, stdout, stderr) = outcome(oarlock(subcommand).arg(&module).args(flags));
+        assert!(!is_success && stdout.is_empty(), "{stdout}");
+        assert_contains(&stderr, &[".spec.size", "version v2", "Add a conversion"]);
+    }
+    stdout_of(oarlock("manifests").arg(module).arg("--skip-crds"));
 }
 
 #[test]

@@ -4,6 +4,7 @@ use super::installation::{Installation, progress, scripted};
 use crate::kube_verbs::running_pod;
 use crate::support::kind::{BUDGETS, CONFIG_MAPS, PODS};
 use crate::support::probe::{Calls, Probe, WithOptions};
+use crate::support::proxy::{Fault, Proxy};
 use crate::support::*;
 
 const OBJECTS: usize = 30;

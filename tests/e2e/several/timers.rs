@@ -131,3 +131,17 @@ async fn a_timer_never_overlaps_is_retried_and_gets_nothing_from_rules_about_an_
     api.create("go", json!({})).await;
     host.log.wait_for_many(2, &slow).await;
 }
+
+#[tokio::test]
+async fn a_timer_that_asks_for_a_retry_does_not_wait_for_its_period() {
+    let fixture = Installation::new().await;
+    let host = fixture.host();
+    let retry = json!({"bulk": {"return": [[r#"{"result": "retry"}"#, 1]]}});
+    let probe = fixture.probe("1").without_primary();
+    fixture
+        .apply(&probe.timer("hourly", HOUR_MS, json!([retry])))
+        .await;
+    host.log
+        .wait_for_many(5, &saw().with("timer", "hourly"))
+        .await;
+}

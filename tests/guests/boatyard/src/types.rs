@@ -148,7 +148,7 @@ pub mod older {
         namespaced
     )]
     #[crd(shortname = "bt", category = "vessels")]
-    #[crd(storage = false, deprecated = "use v1")]
+    #[crd(storage = false, served = false, deprecated = "use v1")]
     pub struct BoatSpec {
         hull: Hull,
     }
