@@ -2,15 +2,19 @@
 
 use super::error::{Blame, Error};
 use futures::future::BoxFuture;
+use std::time::Duration;
 use tokio::sync::Mutex;
+
+/// The status is never written once the plugin is stopping.
+const STORAGE_PATIENCE: Duration = Duration::from_secs(3);
 
 /// The judge of one reconcile's deletes.
 pub trait DeleteGate: Send + Sync {
     /// One delete holds this at a time, since only its reply tells whether it counts.
     fn mutex(&self) -> &Mutex<()>;
 
-    /// Resolves once the deletes so far would outlast this host.
-    fn wait_until_stored(&self) -> BoxFuture<'_, ()>;
+    /// If the deletes so far would not outlast this host, what resolves once they would.
+    fn pending_storage(&self) -> Option<BoxFuture<'_, ()>>;
 
     fn admit(&self, object: &str) -> bool;
 
@@ -39,8 +43,18 @@ pub(super) async fn gated<T>(
     object: &str,
     delete: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, Error> {
-    let _guard = gate.mutex().lock().await;
-    gate.wait_until_stored().await;
+    let _guard = loop {
+        let guard = gate.mutex().lock().await;
+        let Some(stored) = gate.pending_storage() else {
+            break guard;
+        };
+        drop(guard);
+        let stored = tokio::time::timeout(STORAGE_PATIENCE, stored).await;
+        stored.map_err(|_| Error::Internal {
+            task: "note this revision's earlier deletes in the Plugin's status",
+            source: None,
+        })?;
+    };
     if !gate.admit(object) {
         return Err(Error::Held);
     }

@@ -311,18 +311,18 @@ impl DeleteGate for Gate {
         &self.arbiter.delete_lock
     }
 
-    fn wait_until_stored(&self) -> BoxFuture<'_, ()> {
-        Box::pin(async {
-            let plugin = &self.arbiter.plugin;
-            let has_status = plugin.uid.read().is_some();
-            let mut stored = plugin.stored_trial.subscribe();
-            if !has_status || self.is_explained() || self.has_all_deletions(&stored.borrow()) {
-                return;
-            }
-            self.arbiter.status_awaited.notify_one();
+    fn pending_storage(&self) -> Option<BoxFuture<'_, ()>> {
+        let plugin = &self.arbiter.plugin;
+        let has_status = plugin.uid.read().is_some();
+        let mut stored = plugin.stored_trial.subscribe();
+        if !has_status || self.is_explained() || self.has_all_deletions(&stored.borrow()) {
+            return None;
+        }
+        self.arbiter.status_awaited.notify_one();
+        Some(Box::pin(async move {
             let written = stored.wait_for(|trial| self.has_all_deletions(trial));
             let _cannot_be_closed = written.await.is_ok();
-        })
+        }))
     }
 
     fn admit(&self, object: &str) -> bool {

@@ -92,15 +92,14 @@ async fn it_is_held_after_ten_also_on_the_next_host_until_it_is_promoted() {
 async fn no_delete_is_sent_until_the_status_has_the_one_before() {
     let fixture = Installation::new().await;
     let proxy = Proxy::to(&fixture.cluster).await;
-    let _host = fixture.host_behind(&proxy);
+    let host = fixture.host_behind(&proxy);
     let before = populate(&fixture).await;
     let status_write = ["PATCH ", "/plugins/", "/status"];
     proxy.inject(usize::MAX, &status_write, Fault::Status(503));
     let deleting = version(&fixture, "2", json!([children().delete("$/name")]));
     fixture.apply(&deleting).await;
-    eventually(async || ensure(lost(&fixture, &before).await > 0, "none is deleted")).await;
-    let attempts = proxy.count(&status_write);
-    eventually(async || ensure(proxy.count(&status_write) > attempts + 1, "no retry")).await;
+    let refusal = Line::default().containing("message", "earlier deletes in the Plugin's status");
+    host.log.wait_for(&refusal).await;
     assert_eq!(lost(&fixture, &before).await, 1);
 
     proxy.clear_faults();
