@@ -6,6 +6,7 @@
 //! A plugin that may patch the Secret can hide its write, but such a one can test guesses anyway.
 
 use crate::capability::error::{Error, Refusal};
+use crate::cluster::manager::{of_data_key, plugin_of};
 use crate::cluster::{self, Request, Server, secrets};
 use aws_lc_rs::hmac;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -152,22 +153,10 @@ pub fn of(key: &hmac::Key, secret: &Value, data_keys: &[String], manager: &str) 
     Fingerprint(format!("{key_name}-{digest}"))
 }
 
-/// A plugin can neither edit `managedFields` nor write as another manager. But the API server drops
-/// them from an object that would be too large with them.
 fn may_have_written(metadata: &Value, manager: &str, data_key: &str) -> bool {
-    let field = format!("f:{data_key}");
-    let owns = |entry: &&Value| {
-        let mut maps = ["f:data", "f:stringData"].into_iter();
-        maps.any(|map| entry["fieldsV1"][map].get(&field).is_some())
-    };
-    let is_the_plugin = |entry: &&Value| {
-        let name = entry["manager"].as_str().unwrap_or_default();
-        let suffix = name.strip_prefix(manager);
-        suffix.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('/'))
-    };
-    let entries = metadata["managedFields"].as_array().into_iter().flatten();
-    let owners = Vec::from_iter(entries.filter(owns));
-    owners.is_empty() || owners.iter().any(is_the_plugin)
+    let is_the_plugin = |other: &str| plugin_of(other) == plugin_of(manager);
+    let managers = of_data_key(metadata, data_key);
+    managers.is_none_or(|managers| managers.into_iter().any(is_the_plugin))
 }
 
 #[cfg(test)]

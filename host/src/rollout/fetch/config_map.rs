@@ -27,13 +27,13 @@ pub async fn read(
     for name in source.names() {
         let key = Key::new(Some(namespace), &name);
         let object = get(cluster, &key).await?;
-        if !is_verified && let Some(plugin) = plugin_that_wrote(&object, &source.key) {
+        content.extend(binary_data(&object, &key, &source.key)?);
+        if !is_verified && let Some(doubt) = doubt_about(&object, &source.key) {
             return Err(Error::Unavailable(format!(
-                "the plugin {plugin} has written the module in the ConfigMap {key}: create that \
-                 anew yourself or, if this is meant, set spec.module.sha256 or a signature"
+                "the ConfigMap {key} {doubt}: create it anew yourself or, if this is meant, set \
+                 spec.module.sha256 or a signature"
             )));
         }
-        content.extend(binary_data(&object, &key, &source.key)?);
         if content.len() > largest {
             return Err(Error::TooLarge(largest));
         }
@@ -54,17 +54,16 @@ pub async fn read(
     }
 }
 
-/// A plugin that could choose another's module would gain that one's grants. It cannot hide its
-/// write, since it may neither take another manager's name nor edit `managedFields`.
-pub fn plugin_that_wrote<'a>(config_map: &'a Value, name: &str) -> Option<&'a str> {
-    let field = format!("f:{name}");
-    let has_field = |entry: &&Value| {
-        let fields = &entry["fieldsV1"];
-        fields["f:data"][&field].is_object() || fields["f:binaryData"][&field].is_object()
+/// Says so if a plugin may have written a key. One that chose another's module would gain that one's
+/// grants.
+pub fn doubt_about(config_map: &Value, name: &str) -> Option<String> {
+    let Some(managers) = manager::of_data_key(&config_map["metadata"], name) else {
+        return Some(format!(
+            "has no record of who wrote {name}, which a plugin may have"
+        ));
     };
-    let entries = config_map["metadata"]["managedFields"].as_array()?;
-    let mut writers = entries.iter().filter(has_field);
-    writers.find_map(|entry| manager::plugin_of(entry["manager"].as_str()?))
+    let plugin = managers.into_iter().find_map(manager::plugin_of)?;
+    Some(format!("has {name} from the plugin {plugin}"))
 }
 
 async fn get(cluster: &Cluster, key: &Key) -> Result<Value, Error> {

@@ -3,7 +3,7 @@
 use super::formats::without_byte_order_mark;
 use super::refusal::shown;
 use crate::cluster::{self, Cluster};
-use crate::rollout::fetch::config_map::plugin_that_wrote;
+use crate::rollout::fetch::config_map::doubt_about;
 use crate::rollout::fetch::{Error, config_maps};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use oarlock_contract::reconcile::Key;
@@ -39,17 +39,14 @@ pub async fn read(
         }
         _ => failure(format!("cannot be read: {error}")),
     })?;
-    if let Some(plugin) = plugin_that_wrote(&object, name) {
-        return Err(failure(format!(
-            "was written by the plugin {plugin}, which could so vouch for any module: create it \
-             anew yourself"
-        )));
-    }
     let Some(json) = content(&object, name) else {
         return Err(failure(format!(
             "has no key {name}: add that, or set trustedRoot.key"
         )));
     };
+    if let Some(doubt) = doubt_about(&object, name) {
+        return Err(failure(format!("{doubt}: create it anew yourself")));
+    }
     parse(&json).map_err(|cause| {
         failure(format!(
             "has no usable root in {name} ({cause}): give what `cosign trusted-root create` prints"
