@@ -19,7 +19,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {{ toJson $metadata }}
 rules:
-  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get], resourceNames: [{{ toJson $marker }}]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [patch], resourceNames: [{{ toJson $marker }}]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

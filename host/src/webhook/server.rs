@@ -137,13 +137,6 @@ impl Server {
         let deadline = Instant::now() + timeout_in(head.uri.query()).mul_f32(0.9);
         let _or_is_late = tokio::time::timeout_at(deadline, self.webhooks.plugins_read()).await;
         let endpoint = self.webhooks.endpoint(route.plugin);
-        // Before the meters, so that a stranger cannot raise an alert either.
-        if let Some(endpoint) = &endpoint
-            && route.action != Action::Convert
-            && !endpoint.password.matches(password_in(head.uri.path()))
-        {
-            return Err(Refusal::Password);
-        }
         let path = route.to_string();
         let measurement = endpoint
             .as_ref()
@@ -151,6 +144,7 @@ impl Server {
         let exchange = Exchange {
             webhooks: &self.webhooks,
             route,
+            password: password_in(head.uri.path()),
             endpoint: endpoint.as_deref(),
             path: measurement
                 .as_ref()

@@ -18,6 +18,7 @@ async fn drift_is_repaired_and_suspending_takes_away_admission_but_not_conversio
     let plugin = fixture.plugins.get(&fixture.name).await.unwrap();
     let base = format!("https://{}", webhook_address(&host).await);
     let name = fixture.configuration_name();
+    let password = &sha256(text(&plugin["metadata"]["uid"]))[..32];
 
     for (kind, action, hook) in [
         (VALIDATING, "validate", "check"),
@@ -35,7 +36,7 @@ async fn drift_is_repaired_and_suspending_takes_away_admission_but_not_conversio
         assert_eq!(entry["sideEffects"], "None");
         assert_eq!(
             entry["clientConfig"]["url"],
-            format!("{base}/{action}/{}/{hook}", fixture.name)
+            format!("{base}/{password}/{action}/{}/{hook}", fixture.name)
         );
 
         let configurations = fixture.cluster.global(kind);

@@ -48,7 +48,12 @@ async fn only_a_caller_that_knows_the_registered_path_gets_a_hook_to_run() {
         assert_eq!(status, 403, "{guess}: {reply}");
     }
     let labels = [("webhook", public.as_str())];
-    assert_eq!(metric(&host, REQUESTS, &labels).await, Some(0.0));
+    for counter in [
+        "oarlock_webhook_denials_total",
+        "oarlock_webhook_failures_total",
+    ] {
+        assert_eq!(metric(&host, counter, &labels).await, Some(0.0));
+    }
 
     let path = fixture.hook_path().await;
     let response = connect().await.review(&path, &review).await;
@@ -124,7 +129,7 @@ async fn an_oversized_or_malformed_review_is_refused_and_a_large_one_is_answered
     assert_eq!(response["status"]["message"], "refused by 1");
     let unwelcome = admission_review(&fixture.namespace, told("deny"));
     for gone in [
-        admit.replace("/check", "/gone"),
+        format!("/validate/{}/gone", fixture.name),
         "/validate/gone/check".into(),
     ] {
         assert_eq!(

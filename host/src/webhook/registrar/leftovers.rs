@@ -10,9 +10,9 @@ use serde_json::json;
 use std::sync::Arc;
 
 /// Nothing can be made to go with either its Plugin or the chart, so the hooks of a Plugin that
-/// outlives the chart are switched off by a condition instead: that either of two permissions on
-/// the replicas' Lease is left. The host's account has the first, and has just used it. The chart
-/// gives the second to an account that is named after the Lease and does not exist, so that it
+/// outlives the chart are switched off by a condition instead: that one of two accounts may
+/// still patch the replicas' Lease. The first is the host's, which has just done so. The second is
+/// named after the Lease and does not exist: the chart binds it, so that the permission
 /// outlasts a change of the host's account or role.
 pub async fn while_installed(webhooks: &Webhooks) -> Result<Option<String>, Error> {
     let settings = &webhooks.settings;
@@ -24,16 +24,16 @@ pub async fn while_installed(webhooks: &Webhooks) -> Result<Option<String>, Erro
     let Some((namespace, name)) = account.and_then(|account| account.split_once(':')) else {
         return Ok(None);
     };
-    let of_host = may(&Key::new(Some(namespace), name), "patch", lease);
-    let of_marker = may(lease, "get", lease);
+    let of_host = may_patch(&Key::new(Some(namespace), name), lease);
+    let of_marker = may_patch(lease, lease);
     Ok(Some(format!("{of_host} || {of_marker}")))
 }
 
-/// CEL that holds unless the service account is known not to have the permission.
-fn may(account: &Key, verb: &str, lease: &Key) -> String {
+/// CEL that holds unless the service account is known not to be allowed that.
+fn may_patch(account: &Key, lease: &Key) -> String {
     format!(
         "[authorizer.serviceAccount({}, {}).group('coordination.k8s.io').resource('leases')\
-         .namespace({}).name({}).check('{verb}')].all(check, check.allowed() || check.errored())",
+         .namespace({}).name({}).check('patch')].all(check, check.allowed() || check.errored())",
         json!(account.namespace),
         json!(account.name),
         json!(lease.namespace),

@@ -123,18 +123,17 @@ pub async fn review(exchange: &Exchange<'_>, body: &[u8]) -> Result<String, Refu
         Some(endpoint) => decide(exchange, endpoint, admission, &uid).await,
         None => allow_as_gone(exchange),
     };
-    let verdict = verdict.map_err(|cause| Refusal::Failed(exchange.failure(cause)))?;
-    Ok(reply(&uid, &verdict))
+    Ok(reply(&uid, &verdict?))
 }
 
 /// The API server may still ask a hook that no longer exists. But a host that is behind could take
 /// a new hook for such a one.
-fn allow_as_gone(exchange: &Exchange) -> Result<Verdict, String> {
+fn allow_as_gone(exchange: &Exchange) -> Result<Verdict, Refusal> {
     let webhooks = exchange.webhooks;
     let is_known = exchange.endpoint.is_some() || webhooks.would_know(exchange.route.plugin);
     match webhooks.is_up_to_date() && is_known {
         true => Ok(Verdict::default()),
-        false => Err("this host does not know the hook yet".into()),
+        false => Err(exchange.refusal("this host does not know the hook yet")),
     }
 }
 
@@ -143,7 +142,7 @@ async fn decide(
     endpoint: &Endpoint,
     admission: Admission,
     uid: &str,
-) -> Result<Verdict, String> {
+) -> Result<Verdict, Refusal> {
     let will_do = |lineup: &Lineup| {
         let has_good = lineup
             .good
@@ -156,14 +155,18 @@ async fn decide(
     if is_out_of_bounds(exchange, endpoint, &lineup, &admission) {
         return allow_as_gone(exchange);
     }
-    if !lineup
+    let has_hook = lineup
         .running()
-        .any(|responder| admission.concerns(responder))
-    {
-        return match lineup.is_complete() {
-            true => allow_as_gone(exchange),
-            false => Err(lack_of(&lineup)),
-        };
+        .any(|responder| admission.concerns(responder));
+    if !has_hook && lineup.is_complete() {
+        return allow_as_gone(exchange);
+    }
+    // Only here, since a hook that was left behind has the password of an earlier time.
+    if !endpoint.password.matches(exchange.password) {
+        return Err(Refusal::Password);
+    }
+    if !has_hook {
+        return Err(exchange.refusal(lack_of(&lineup)));
     }
 
     let occasion = Occasion {
@@ -174,7 +177,7 @@ async fn decide(
     };
     let answer = endpoint.answer(Arc::new(admission), occasion).await;
     let verdict = answer
-        .map_err(|error| error.to_string())?
+        .map_err(|error| exchange.refusal(error))?
         .unwrap_or_default();
     if verdict.denial.is_some() {
         endpoint

@@ -61,6 +61,8 @@ impl From<serde_json::Error> for Refusal {
 pub struct Exchange<'a> {
     pub webhooks: &'a Webhooks,
     pub route: Route<'a>,
+    /// What the caller has given as one.
+    pub password: &'a str,
     /// Unset if this host knows no such Plugin.
     pub endpoint: Option<&'a Endpoint>,
     /// As metrics have it.
@@ -87,6 +89,10 @@ impl Exchange<'_> {
                 .inc();
         }
         format!("Plugin {}: {cause}", self.route.plugin)
+    }
+
+    fn refusal(&self, cause: impl std::fmt::Display) -> Refusal {
+        Refusal::Failed(self.failure(cause))
     }
 }
 
