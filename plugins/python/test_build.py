@@ -25,13 +25,14 @@ PACKAGES = {
     "fallback/__init__.py": "try:\n import fallback._core\nexcept ImportError:\n pass",
     f"fallback/_core.{NATIVE}": "",
     "windows.py": "import winreg",
-    "salted.py": "import os\nsalt = os.urandom(8)",
+    "salted.py": "import os\ndef draw():\n return os.urandom(8)\nsalt = draw()",
 }
 
 
 def last_words_of_importing(source):
     with tempfile.TemporaryDirectory() as folder:
-        files = {f"packages/{name}": text for name, text in PACKAGES.items()} | {"project/plugin.py": source}
+        files = {f"packages/{name}": text for name, text in PACKAGES.items()}
+        files |= {"project/plugin.py": source, "project/tokens.py": "import os\nkey = os.urandom(8)"}
         for name, text in files.items():
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
             Path(folder, name).write_text(text)
@@ -48,7 +49,9 @@ class RandomnessTest(unittest.TestCase):
         for source, expected in [
             ("import secrets\ntoken = secrets.token_hex()", "^plugin.py:2: error: a random value at the top level"),
             ("from uuid import uuid4\nname = uuid4()", "^plugin.py:2: error: a random value"),
-            ("import os\ndef draw():\n return os.urandom(8)\nkey = draw()", "^plugin.py:3: error: a random value"),
+            ("import os\ndef draw():\n return os.urandom(8)\nkey = draw()", "^plugin.py:4: error: a random value"),
+            ("import salted\nkey = salted.draw()", "^plugin.py:2: error: a random value"),
+            ("def reconcile():\n import tokens", "^tokens.py:2: error: a random value"),
             ("import salted, secrets\ndef draw():\n return secrets.token_hex()", "^$"),
         ]:
             with self.subTest(source):

@@ -18,13 +18,13 @@ NATIVE_SUFFIXES = (".so", ".pyd", ".dylib")
 def import_project(name: str) -> ModuleType:
     """Nothing is refused beforehand, since a package such as PyYAML does without its native code when it must."""
     _unsupported.forbid_sockets()
-    try:
-        with _randomness.refusing_secrets(_folder_of(name)):
+    with _randomness.refusing_secrets(_folder_of(name)):
+        try:
             module = import_module(name)
-    except Exception as error:
-        _refuse_native_code(error, _place_in_project(error, _folder_of(name)))
-        raise
-    _import_ahead(_folder_of(name))
+        except Exception as error:
+            _refuse_native_code(error, _place_in_project(error, _folder_of(name)))
+            raise
+        _import_ahead(_folder_of(name))
     return module
 
 
@@ -76,6 +76,8 @@ def _try_import(statement: ast.Import | ast.ImportFrom, package: str | None, pla
         else:
             for name in names:
                 import_module(name)
+    except BuildError:
+        raise
     except Exception as error:
         if place:
             _refuse_native_code(error, place)

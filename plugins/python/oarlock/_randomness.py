@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from traceback import walk_stack
-from types import FrameType
 from typing import Any
 
 from ._host import BuildError
@@ -72,7 +71,8 @@ def refusing_secrets(project: Path) -> Iterator[None]:
 
     def checked(size: int, /) -> bytes:
         if is_active:
-            frame, line = next(filter(lambda place: _is_author(place[0]), walk_stack(sys._getframe(1))))
+            stack = walk_stack(sys._getframe(1))
+            frame, line = next(place for place in stack if place[0].f_code.co_name == "<module>")
             file = Path(frame.f_code.co_filename)
             if file.is_relative_to(project):
                 raise BuildError(
@@ -87,8 +87,3 @@ def refusing_secrets(project: Path) -> Iterator[None]:
     finally:
         # A module may have imported the function by name.
         is_active = False
-
-
-def _is_author(frame: FrameType) -> bool:
-    package = frame.f_globals.get("__name__", "").partition(".")[0]
-    return frame.f_code.co_name == "<module>" or package not in sys.stdlib_module_names
