@@ -27,6 +27,9 @@ jobs:
         with:
           # The upgrade starts from the commit of the last release.
           fetch-depth: 0
+      - name: Check that the version is frozen
+        if: github.ref_type == 'tag'
+        run: test -d "tests/released/${GITHUB_REF_NAME#v}"
       - name: Let git read the checkout
         run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - name: Install Rust's components
@@ -65,7 +68,6 @@ jobs:
         run: |
           : "${REPOSITORY:?set the variable RELEASE_REPOSITORY}"
           test "$(dist/oarlock --version)" = "oarlock ${GITHUB_REF_NAME#v}"
-          test -d "tests/released/${GITHUB_REF_NAME#v}"
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none

@@ -285,7 +285,8 @@ impl<C: 'static> Module<C> {
 
     /// Like [`Module::validating`], for a hook that may also change the object. Only what the
     /// function changes is written: fields that `T` lacks are kept, and serde's defaults are not
-    /// added.
+    /// added. The hook fails if it edits an item of a list that has such fields, and `T` has no
+    /// `name` or the like that tells which item it was.
     ///
     /// It is asked before the API server checks the schema, so any field may be missing or of the
     /// wrong type. An object that does not fit `T` fails the hook, and hides the schema's message

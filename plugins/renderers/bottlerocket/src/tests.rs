@@ -295,6 +295,10 @@ fn awkward_text_parses_back_and_stays_one_word() {
         input.etcd.join_address = format!("https://{}", awkward.word());
         input.hostname = init().hostname;
         input.files[0].owner = "root".into();
+        // Text may stand before a certificate.
+        let certificate = &full().cert_bundles[0].data;
+        input.cert_bundles[0].data += certificate;
+        input.registry_mirror.as_mut().unwrap().ca_cert += certificate;
         let value = awkward.text();
         let spec = &mut input.spec["bottlerocketConfig"];
         spec["kernel"]["sysctlSettings"] = json!({"kernel.domainname": value});
