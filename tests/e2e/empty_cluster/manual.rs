@@ -19,6 +19,6 @@ fn installing_and_operating_work_as_written() {
         installing.split_at(installing.find(FIRST_OF_UNINSTALLING).unwrap());
     let operating = script("operating.md");
     run_script(&format!(
-        "{SET_UP}{installing}{operating}{uninstalling}nothing_is_left"
+        "{SET_UP}{installing}eventually is_upgraded\n{operating}{uninstalling}nothing_is_left"
     ));
 }

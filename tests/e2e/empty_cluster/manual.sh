@@ -10,6 +10,11 @@ docker() {
     [[ $1 != push ]] || ctr --namespace k8s.io images tag localhost/oarlock:test "$2"
 }
 
+# Helm does not wait for the old pods to hand over.
+is_upgraded() {
+    [[ $(kubectl get pods -n oarlock-system -o name | wc -l) == 2 && $(oarlock status) == *': a host is alive'* ]]
+}
+
 nothing_is_left() {
     kubectl get crds,clusterroles,clusterrolebindings,flowschemas,namespaces -o name >"$SCRATCH/left"
     [[ $(grep oarlock "$SCRATCH/left") == */couchdbusers.datasync.oarlock.dev ]]

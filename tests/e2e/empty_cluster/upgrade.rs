@@ -112,7 +112,9 @@ async fn nothing_is_lost() {
     }
 
     let durable = Fixture::under(Release::prepare(RELEASE).await).await;
-    let spec = json!({"TLS": {"generated": true}, "pod": durable.volumes(4).await});
+    let claim =
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "8Gi"}}});
+    let spec = json!({"TLS": {"generated": true}, "pod": {"persistentVolumeClaimSpec": claim}});
     let durable_members = start_etcd(&durable, spec).await;
     let credentials = Credentials::generated(&durable).await;
     let durable_writer = Writer::start_as(&durable, Some(credentials.into())).await;

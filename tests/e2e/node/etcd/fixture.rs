@@ -249,7 +249,7 @@ impl Drop for Fixture {
         };
         if std::thread::panicking() {
             for arguments in [
-                "get pods,events",
+                "get pods,pvc,events",
                 "logs --selector etcd_node --all-containers --ignore-errors --prefix --tail 15",
             ] {
                 eprintln!(
