@@ -2,7 +2,7 @@
 
 use super::schema_diff::breaking_changes;
 use super::{entries, releases, repository};
-use crate::support::{Value, dist, json, merge, name_of, read_yaml};
+use crate::support::{Value, dist, json, merge, name_of, read_documents, read_yaml};
 use std::path::{Path, PathBuf};
 
 /// The files in one folder of every release.
@@ -41,23 +41,24 @@ fn each_version_of_our_crds_only_gains_against_every_release() {
             .iter()
             .find(|path| path.file_name() == released.file_name())
             .expect("a released CRD is still shipped");
-        let old = read_yaml(&released);
-        let shipped = std::fs::read_to_string(current).unwrap();
-        let mut shipped = serde_saphyr::from_multiple::<Value>(&shipped)
-            .unwrap()
-            .into_iter();
-        let new = shipped.find(|crd| name_of(crd) == name_of(&old)).unwrap();
-        let new_versions = new["spec"]["versions"].as_array().unwrap();
-        for version in old["spec"]["versions"].as_array().unwrap() {
-            let successor = new_versions
+        let shipped = read_documents(current);
+        for old in read_documents(&released) {
+            let new = shipped
                 .iter()
-                .find(|other| other["name"] == version["name"])
-                .expect("a released version is still there");
-            assert_only_gains(
-                &released,
-                &version["schema"]["openAPIV3Schema"],
-                &successor["schema"]["openAPIV3Schema"],
-            );
+                .find(|crd| name_of(crd) == name_of(&old))
+                .unwrap();
+            let new_versions = new["spec"]["versions"].as_array().unwrap();
+            for version in old["spec"]["versions"].as_array().unwrap() {
+                let successor = new_versions
+                    .iter()
+                    .find(|other| other["name"] == version["name"])
+                    .expect("a released version is still there");
+                assert_only_gains(
+                    &released,
+                    &version["schema"]["openAPIV3Schema"],
+                    &successor["schema"]["openAPIV3Schema"],
+                );
+            }
         }
     }
 }
