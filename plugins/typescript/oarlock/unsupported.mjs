@@ -11,13 +11,19 @@ export const ABSENT = new Map([
   ["Intl", "A plugin has no locales and no time zones."],
 ]);
 
+/** At the top level, every call and every user of the module would get the value that the build drew. */
+export const RANDOM = ["Math.random", "crypto.getRandomValues", "crypto.randomUUID"];
+
 export const NO_NODE = "A plugin has no Node.js API. Use a package that also works in a browser.";
 
-/** @param {string} name One of `GLOBALS` or `ABSENT`, `async` or `await`. */
+/** @param {string} name One of `GLOBALS`, `ABSENT` or `RANDOM`, `async` or `await`. */
 export function explain(name) {
   const what = name === "async" ? "an async function" : `\`${name}\``;
   const forAbsent = ABSENT.get(name);
   if (forAbsent) return { what, advice: forAbsent };
+  if (RANDOM.includes(name)) {
+    return { what: `${what} at the top level`, advice: "That runs in the build. Draw the value inside a function." };
+  }
   if (NETWORK.includes(name)) {
     return { what, advice: 'Use `http.send` from "oarlock", and name the URL in `needs.http`.' };
   }

@@ -37,14 +37,20 @@ function mentioned(bundle, node) {
   if (isFunction(node)) return node.async ? "async" : undefined;
   if (node.type === "ImportExpression") return "Promise";
   if (node.type === "AwaitExpression" || node.await) return isInFunction(bundle, node) ? undefined : "await";
+  if (isCall(node) && node.callee.object && !isInFunction(bundle, node)) {
+    const method = `${bundle.globalName(node.callee.object)}.${node.callee.property.name}`;
+    return unsupported.RANDOM.includes(method) ? method : undefined;
+  }
   const isOnlyTested = parent?.operator === "typeof" || parent?.operator === "instanceof";
   const name = isOnlyTested ? undefined : bundle.globalName(node);
   return unsupported.GLOBALS.includes(name) || unsupported.ABSENT.has(name) ? name : undefined;
 }
 
+/** The value of an instance's field is computed in its constructor. */
 function isInFunction(bundle, node) {
   const parent = bundle.parent(node);
-  return parent !== undefined && (isFunction(parent) || isInFunction(bundle, parent));
+  const isField = parent?.type === "PropertyDefinition" && !parent.static;
+  return parent !== undefined && (isFunction(parent) || isField || isInFunction(bundle, parent));
 }
 
 class Libraries {

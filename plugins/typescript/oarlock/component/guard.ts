@@ -1,7 +1,7 @@
 // Makes what cannot work throw where it is used, in case the build could not tell. It is imported before the
 // plugin, so that no library keeps the engine's own functions.
 
-import { explain, NETWORK, TIMERS } from "../unsupported.mjs";
+import { explain, NETWORK, RANDOM, TIMERS } from "../unsupported.mjs";
 
 /** Set once the top level has run. Until then promises work, and some libraries make one as they load. */
 let report: ((message: string) => void) | undefined;
@@ -26,16 +26,13 @@ for (const name of [...NETWORK, ...TIMERS].filter((name) => name in globalThis))
   Object.defineProperty(globalThis, name, { configurable: true, writable: true, value: () => refuse(name) });
 }
 
-// Every call, and every user of the module, would get the value that the build drew.
-const { crypto } = globalThis as unknown as { crypto: Record<"getRandomValues" | "randomUUID", () => unknown> };
-for (const name of ["getRandomValues", "randomUUID"] as const) {
-  const value = new Proxy(crypto[name], {
-    apply(target, receiver, parameters) {
-      if (report) return Reflect.apply(target, receiver, parameters);
-      throw new Error(`\`crypto.${name}\` at the top level would be built into the module. Call it inside a function.`);
-    },
+for (const name of RANDOM) {
+  const [ownerName = "", method = ""] = name.split(".");
+  const owner = Reflect.get(globalThis, ownerName);
+  const value = new Proxy(owner[method], {
+    apply: (target, receiver, parameters) => (report ? Reflect.apply(target, receiver, parameters) : refuse(name)),
   });
-  Object.defineProperty(crypto, name, { configurable: true, writable: true, value });
+  Object.defineProperty(owner, method, { configurable: true, writable: true, value });
 }
 
 const EnginePromise = Promise;

@@ -15,7 +15,12 @@ async function _neverUsed(): Promise<void> {
 }
 
 export default {
+  drawn: Math.random(), // refused: `Math.random` at the top level
+  Lazy: class {
+    drawn = Math.random();
+  },
   fine(value: unknown) {
+    identity(Math.random());
     store.fetch("é😀");
     withLocalNames(identity);
     parse("text");
