@@ -83,7 +83,11 @@ pub async fn check(module: &Path, boats: Kind) {
 
 /// The module carries one from types and one from a file.
 async fn install_crds(cluster: &Cluster, module: &Path, boats: Kind) {
-    let printed = stdout_of(oarlock("inspect").arg(module).args(["-o", "crds"]));
+    // Only with these settings does it convert the third, which could otherwise not be printed.
+    let scratch = Folder::with(&[]);
+    let mut inspect = oarlock("inspect");
+    inspect.arg(module).args(["-o", "crds", "--config"]);
+    let printed = stdout_of(inspect.arg(scratch.write("config", "longest: 9")));
     let crds: Vec<Value> = serde_saphyr::from_multiple(&printed).unwrap();
     let named = |name: &str| crds.iter().find(|crd| name_of(crd) == name).unwrap();
     assert_eq!(
