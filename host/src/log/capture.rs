@@ -1,7 +1,7 @@
 //! A log that is kept in memory, for a command that shows it only when something has failed.
 
 use parking_lot::Mutex;
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 /// The latest are kept.
 const MOST_ENTRIES: usize = 200;
@@ -26,6 +26,15 @@ impl Captured {
     pub fn take() -> Self {
         std::mem::replace(&mut *CAPTURED.lock(), Self::new())
     }
+
+    /// Keeps only the first of the entries that differ in nothing but their time, as retries do.
+    pub fn drop_repeats(&mut self) {
+        let mut seen = HashSet::new();
+        self.entries.retain(|entry| {
+            let (_time, rest) = entry.split_once(' ').unwrap_or_default();
+            seen.insert(rest.to_owned())
+        });
+    }
 }
 
 pub(super) fn push(entry: String) {
@@ -34,5 +43,20 @@ pub(super) fn push(entry: String) {
     if captured.entries.len() > MOST_ENTRIES {
         captured.entries.pop_front();
         captured.dropped += 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_retry_is_shown_once() {
+        let mut log = Captured::new();
+        log.entries = ["T1 WARN a", "T2 WARN b", "T3 WARN a"]
+            .map(String::from)
+            .into();
+        log.drop_repeats();
+        assert_eq!(log.entries, ["T1 WARN a", "T2 WARN b"]);
     }
 }

@@ -43,7 +43,10 @@ impl Report {
     }
 
     pub fn add(&mut self, title: &str, outcome: &Outcome) -> Result<()> {
-        let log = Captured::take();
+        let mut log = Captured::take();
+        if !self.is_verbose {
+            log.drop_repeats();
+        }
         let has_passed = outcome.problems.is_empty();
         let word = if has_passed { "ok  " } else { "FAIL" };
         let mut lines = vec![match outcome.reconciles {
