@@ -11,6 +11,10 @@
     {{- $_ := set $config "agentImage" (dig "agentImage" $image $config) }}
     {{- $_ := set $plugin.spec "config" $config }}
   {{- end }}
+  {{- /* A server-side apply that empties a map makes a null of it, which the API server refuses. */}}
+  {{- if not $plugin.spec.config }}
+    {{- $_ := unset $plugin.spec "config" }}
+  {{- end }}
   {{- with get $accounts.given $name }}
     {{- $_ := set $plugin.spec "serviceAccount" . }}
   {{- end }}

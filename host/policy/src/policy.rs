@@ -58,7 +58,7 @@ impl Policy {
             true => ("grants", format!("this rule in spec.grants.{interface}")),
             false => (
                 "own needs",
-                format!("a build whose `describe` asks for this {interface} rule"),
+                format!("a build with this {interface} rule in its needs (for Go, in its roles)"),
             ),
         };
         let rule = serde_json::to_string(&rule).unwrap_or_default();

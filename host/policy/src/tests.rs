@@ -116,7 +116,10 @@ fn a_denial_says_whether_to_change_the_module_the_grants_or_the_object() {
             .unwrap_err()
             .to_string()
     };
-    assert!(denial(json!({"names": ["b"]}), json!({})).contains("a build whose `describe`"));
+    assert!(
+        denial(json!({"names": ["b"]}), json!({}))
+            .contains("a build with this kube rule in its needs")
+    );
     assert!(denial(json!({}), json!({"names": ["b"]})).contains("spec.grants.kube"));
     assert!(denial(json!({}), json!({"owned": true})).contains("another owner"));
     assert!(!denial(json!({}), json!({"selector": "a=1"})).contains("owne"));

@@ -67,7 +67,9 @@ async fn every_switch_installs_what_was_built_and_text_stays_text() {
     let built = built_for_chart();
     for name in shipped() {
         let spec = plugins.get(&name).await.unwrap()["spec"].take();
-        let document = documents(&built[&format!("{name}.yaml")]).pop().unwrap();
+        let mut document = documents(&built[&format!("{name}.yaml")]).pop().unwrap();
+        let fields = document["spec"].as_object_mut().unwrap();
+        fields.retain(|name, value| name != "config" || *value != json!({}));
         // The API server adds defaults.
         assert_eq!(merge(spec.clone(), document["spec"].clone()), spec);
         let printed = built.get(&format!("{name}.rbac-account.yaml"));

@@ -38,6 +38,7 @@ fn a_tenants_objects_are_all_in_its_namespace_and_its_document_is_kept() {
 
 #[test]
 fn an_account_is_in_the_hosts_namespace_unless_it_names_another() {
+    assert_contains(&manifests(&[]).2, &["it acts as the host", "--account"]);
     for (given, namespace) in [("rower", "ops"), ("shop/rower", "shop")] {
         let (_, stdout, stderr) = manifests(&["--account", given, "-n", "ops", "--skip-crds"]);
         assert_contains(&stderr, &[&format!("{namespace}/rower")]);

@@ -133,3 +133,27 @@ async fn the_output_alone_makes_a_plugin_work_from_a_file_and_from_a_registry() 
     let expected = json!({"oci": {"ref": pinned, "plainHttp": true}});
     assert_eq!(plugin["spec"]["module"], expected);
 }
+
+#[tokio::test]
+async fn a_server_side_apply_can_take_a_configuration_away() {
+    let cluster = Cluster::private().await;
+    cluster.install_plugin_crd().await;
+    cluster.global(NAMESPACES).create(HOME, json!({})).await;
+    let folder = Folder::with(&[]);
+    for config in [json!({"gzip": true}), json!({})] {
+        let mut manifests = oarlock("manifests");
+        manifests
+            .arg(dist("plugins/cloud-config.wasm"))
+            .arg("--config");
+        manifests.arg(folder.write("config", config.to_string()));
+        let file = folder.write("objects.yaml", stdout_of(&mut manifests));
+        stdout_of(
+            cluster
+                .kubectl()
+                .args(["apply", "--server-side", "-f"])
+                .arg(file),
+        );
+    }
+    let plugin = cluster.global(PLUGINS).get("cloud-config").await.unwrap();
+    assert_eq!(plugin["spec"].get("config"), None);
+}

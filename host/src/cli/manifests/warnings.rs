@@ -28,6 +28,10 @@ pub fn lines(plugin: &Plugin, described: &Described, crds: &[Crd]) -> Result<Vec
     )];
     if let Some(account) = &plugin.spec.service_account {
         lines.push(format!("note: it acts as the service account {account}"));
+    } else if !plugin.spec.grants.kube.is_empty() {
+        lines.push(
+            "note: it acts as the host, which gets its roles. --account gives it its own".into(),
+        );
     }
     for crd in crds {
         lines.push(format!(

@@ -6,7 +6,7 @@ use crate::cli::live::Snapshot;
 use crate::cli::output;
 use anyhow::{Context, Result, ensure};
 use oarlock_api::{Limits, Pinned, RECONCILE_ANNOTATION};
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// Sets the spec's module, configuration and limits back to those of a good revision.
 #[derive(clap::Args)]
@@ -39,19 +39,27 @@ pub async fn run(args: Args) -> Result<()> {
             "the spec of {name} is at revision {} already: pick another with --to-revision",
             pinned.revision
         );
-        Ok(pinned)
+        let is_pinned = |plugin: &Value| plugin["spec"]["module"]["sha256"].is_string();
+        let is_newly_pinned = is_pinned(&snapshot.object) && !is_pinned(&before);
+        Ok((pinned, is_newly_pinned))
     };
-    let pinned = plugin.edit(args.dry_run, undo).await?;
+    let (pinned, is_newly_pinned) = plugin.edit(args.dry_run, undo).await?;
 
     let suffix = if args.dry_run { " (dry run)" } else { "" };
     output::print_lines(&[format!(
         "{name}: the spec is back at revision {} (version {}){suffix}",
         pinned.revision, pinned.version
     )])?;
-    let was_followed = pinned.module.file.is_some() || pinned.module.config_map.is_some();
-    if was_followed && !args.dry_run {
-        eprintln!("spec.module.sha256 now pins the module. Remove it to follow the source again.");
+    if args.dry_run {
+        return Ok(());
     }
+    if is_newly_pinned {
+        eprintln!(
+            "spec.module.sha256 now pins the module. Once the source has a better one, remove \
+             that to follow it again."
+        );
+    }
+    eprintln!("The next `kubectl apply --server-side` needs --force-conflicts to change this.");
     Ok(())
 }
 

@@ -59,7 +59,9 @@ fn for_anyone(reason: &str) -> Option<&'static str> {
         "MissingCRD" => {
             "have the cluster serve this version of the kind, or use a module made for one that it serves"
         }
-        "MissingRBAC" => "apply the roles that `oarlock rbac` prints. The host retries",
+        "MissingRBAC" => {
+            "apply the roles that `oarlock rbac` prints, with --bind unless the chart installed the host. The host retries"
+        }
         "WatchFailed" => "mend the API, or raise the limit, that the cause names. The host retries",
         "FetchFailed" => "mend spec.module, its pull Secret or its server. The host retries",
         "VerificationFailed" => "mend the digest, the signature or the signers in spec.module",

@@ -37,7 +37,10 @@ pub async fn look_for(cluster: &Cluster, plugins: &[Snapshot]) -> Vec<Host> {
     let look = async |lease: &str| {
         let (alive, message) = match judge(cluster, lease).await {
             Ok((is_alive, message)) => (Some(is_alive), message),
-            Err(Error::NotFound(_)) => (None, "there is no such Lease".into()),
+            Err(Error::NotFound(_)) => (
+                None,
+                "there is no such Lease: see whether the host may create it".into(),
+            ),
             Err(Error::Forbidden(_)) => (None, "you may not read its Lease".into()),
             Err(error) => (None, error.to_string()),
         };
