@@ -27,7 +27,6 @@ use std::time::Duration;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Workload {
     Go,
-    Languages,
     Publish,
     Resync,
     Latency,
@@ -37,6 +36,7 @@ pub enum Workload {
     Growth,
     Webhook,
     Tenants,
+    Languages,
     Counts,
     Million,
     Pods,
