@@ -151,6 +151,8 @@ async fn each_step_adds_its_requests_and_a_denial_is_no_failure() {
 
     promote_from(3).await;
     assert_eq!(replaces(&fixture, &first).await["rejected"], Value::Null);
+    // The host's own watch may bring that status later than the test's read.
+    eventually(async || ensure(answerers().await == ["2"; 40], "the old one answers")).await;
     assert_eq!(answerers().await, ["2"; 40]);
 }
 
