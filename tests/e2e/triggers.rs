@@ -307,3 +307,32 @@ async fn a_plugins_own_write_triggers_unless_it_changed_nothing_or_the_watch_opt
         );
     }
 }
+
+#[tokio::test]
+async fn a_json_patch_keeps_its_own_lock_where_the_host_pins_writes() {
+    let unconditional = CONFIG_MAPS.rule(&["patch"]);
+    let conditional = merge(unconditional.clone(), json!({"selector": "kept"}));
+    for rule in [unconditional, conditional] {
+        let ignoring = json!({"ignoreOwnWrites": true});
+        let rig = Rig::start(|probe| probe.watch(CONFIG_MAPS, ignoring).allow(rule)).await;
+        let maps = rig.api(CONFIG_MAPS);
+        let read = maps.create("one", labelled("kept", "yes")).await;
+        maps.patch("one", data("key", "theirs")).await;
+        let calls = rig.calls(CONFIG_MAPS);
+        eventually(async || {
+            let [cached] = rig.values([calls.get("one")]).await;
+            ensure(cached["data"]["key"] == "theirs", "the cache lags")
+        })
+        .await;
+
+        let version = &read["metadata"]["resourceVersion"];
+        let stale = json!([
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
+            {"op": "add", "path": "/data", "value": {"key": "ours"}},
+        ]);
+        let patch = calls
+            .patch("one", stale)
+            .options(json!({"patchType": "json"}));
+        rig.expect([(patch, "Conflict")]).await;
+    }
+}

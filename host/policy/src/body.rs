@@ -64,6 +64,18 @@ impl Body {
             .filter(|text| !text.is_empty())
     }
 
+    /// The resource version that it sets, which the server takes as a precondition.
+    pub fn stated_version(&self) -> Option<&str> {
+        let sets_it = |operation: &&Value| {
+            operation["path"] == "/metadata/resourceVersion"
+                && (operation["op"] == "add" || operation["op"] == "replace")
+        };
+        match items(&self.value).filter(sets_it).last() {
+            Some(operation) => operation["value"].as_str().filter(|text| !text.is_empty()),
+            None => self.metadata("resourceVersion"),
+        }
+    }
+
     /// Equal bodies give the same, however their text was written.
     pub fn digest(&self, hasher: &impl BuildHasher) -> u64 {
         hasher.hash_one(&self.value)
@@ -190,15 +202,20 @@ impl Body {
     /// The pin for an object with this uid and version, or for one that is absent. It fails if the
     /// body asks for another state.
     pub fn pin<'a>(&self, current: Option<(&'a str, &'a str)>) -> Result<Pin<'a>, Error> {
-        // An apply with a resource version creates an absent object and conflicts with a present
-        // one. No object has version 1: that is the revision of an empty etcd.
-        let (uid, version) = current.map_or((None, "1"), |(uid, version)| (Some(uid), version));
-        let differs =
-            |field, actual: &str| self.metadata(field).is_some_and(|stated| stated != actual);
-        if uid.is_some_and(|uid| differs("uid", uid) || differs("resourceVersion", version)) {
+        let Some((uid, version)) = current else {
+            return Ok(Pin::ABSENT);
+        };
+        let is_other_object = self.metadata("uid").is_some_and(|stated| stated != uid);
+        let is_other_version = self
+            .stated_version()
+            .is_some_and(|stated| stated != version);
+        if is_other_object || is_other_version {
             return Err(Error::Changed);
         }
-        Ok(Pin { uid, version })
+        Ok(Pin {
+            uid: Some(uid),
+            version,
+        })
     }
 }
 

@@ -12,6 +12,21 @@ pub struct Pin<'a> {
     pub(crate) version: &'a str,
 }
 
+impl<'a> Pin<'a> {
+    /// An apply with a resource version creates an absent object and conflicts with a present
+    /// one. No object has version 1: that is the revision of an empty etcd.
+    pub const ABSENT: Self = Self::to_version("1");
+
+    /// An apply would still create the object, had it been deleted.
+    pub const fn to_version(version: &'a str) -> Self {
+        Self { uid: None, version }
+    }
+
+    pub fn version(&self) -> &'a str {
+        self.version
+    }
+}
+
 /// A part of a body, which borrows all that a pin leaves as it is.
 #[derive(Serialize)]
 #[serde(untagged)]

@@ -70,7 +70,7 @@ impl Body {
 
     /// Whether it says which version of the object it is to replace.
     pub fn has_version(&self) -> bool {
-        self.metadata("resourceVersion").is_some()
+        self.stated_version().is_some()
     }
 
     pub fn without_version(&self) -> Self {

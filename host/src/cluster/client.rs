@@ -12,7 +12,7 @@ use super::request::Request;
 use super::resource::{self, Resource};
 use super::server::Server;
 use super::transport::Transport;
-use super::view::View;
+use super::view::{View, ViewOptions};
 use super::watch::{Account, Membership, Watches};
 use super::writes::Writes;
 use crate::rate_limiter::RateLimiter;
@@ -178,13 +178,8 @@ impl Client {
     }
 
     /// A view of the shared watches of a query. It joins them once it has a scope.
-    pub fn view(
-        &self,
-        account: &Arc<Account>,
-        query: Query,
-        index_paths: Vec<String>,
-    ) -> Arc<View> {
-        let view = Arc::new(View::new(self, account.clone(), query, index_paths));
+    pub fn view(&self, account: &Arc<Account>, query: Query, options: ViewOptions) -> Arc<View> {
+        let view = Arc::new(View::new(self, account.clone(), query, options));
         self.clearances.add(&view);
         view
     }

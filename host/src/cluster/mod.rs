@@ -62,10 +62,10 @@ pub use server::{Server, Timeouts};
 pub use store::{Subscription, Timing};
 pub use transport::{Reply, Transport, reply_of};
 pub use update::{Change, Update};
-pub use view::{Blindness, View, WatchError};
-pub use views::{Cached, Listing, Lookup, Views};
+pub use view::{Blindness, View, ViewOptions, WatchError};
+pub use views::{Cached, Expected, Listing, Lookup, Views};
 pub use watch::{CACHE_LIMIT, Membership, Watch, Watches};
-pub use writes::{LONGEST_LAG, Seen, Writes};
+pub use writes::{Claim, LONGEST_LAG, Proof, Seen, Writes};
 
 use crate::rate_limiter::RateLimiter;
 use clearance::Clearances;

@@ -56,6 +56,8 @@ const IDENTITY_FIELDS: [&str; 6] = [
 pub enum Part {
     Status,
     Labels,
+    /// What has changed is not in the cache, as a Secret's values and `managedFields` are not.
+    Version,
 }
 
 /// An object's JSON, without its resource version.
@@ -201,7 +203,7 @@ impl Object {
         oarlock_text::json::parse(self.json_revealing(|_| true).as_bytes()).unwrap_or_default()
     }
 
-    /// What is all that differs from an earlier version, if that is its status or its labels.
+    /// What is all that differs from an earlier version, if that is one part.
     pub fn sole_difference(&self, earlier: &Self) -> Option<Part> {
         let new = self.parts()?;
         let old = earlier.parts()?;
@@ -211,14 +213,9 @@ impl Object {
         match (new.status != old.status, new.labels != old.labels) {
             (true, false) => Some(Part::Status),
             (false, true) => Some(Part::Labels),
-            _ => None,
+            (false, false) => Some(Part::Version),
+            (true, true) => None,
         }
-    }
-
-    /// Whether nothing else differs from an earlier version.
-    pub fn is_same_but_for_status(&self, earlier: &Self) -> bool {
-        let both = self.parts().zip(earlier.parts());
-        both.is_some_and(|(new, old)| new.rest == old.rest && new.labels == old.labels)
     }
 
     fn parts(&self) -> Option<Parts<'_>> {
@@ -274,8 +271,10 @@ mod tests {
             Some(Part::Status)
         );
         assert_eq!(pod(2, 1, 1).sole_difference(&pod(1, 0, 0)), None);
-        // Something changed that the cache does not hold, such as a Secret's value.
-        assert_eq!(pod(2, 0, 0).sole_difference(&pod(1, 0, 0)), None);
+        assert_eq!(
+            pod(2, 0, 0).sole_difference(&pod(1, 0, 0)),
+            Some(Part::Version)
+        );
     }
 
     #[test]

@@ -75,7 +75,7 @@ impl Update {
         *self.keeps_meta.get_or_init(compare)
     }
 
-    /// What is all that differs, if that is the status or the labels.
+    /// What is all that differs, if that is one part.
     pub fn sole_difference(&self) -> Option<Part> {
         *self.sole_difference.get_or_init(|| {
             let (old, new) = self.change.edit()?;

@@ -20,10 +20,17 @@ use std::time::Instant;
 /// In the place of a namespace.
 const ALL: &str = "";
 
+/// What a plugin asks of a watch that those who share it need not.
+#[derive(Default)]
+pub struct ViewOptions {
+    pub index_paths: Vec<String>,
+    pub ignores_own_writes: bool,
+}
+
 pub struct View {
     /// With no namespace.
     pub query: Query,
-    index_paths: Vec<String>,
+    pub(super) options: ViewOptions,
     watches: Arc<Watches>,
     account: Arc<Account>,
     clearances: Arc<Clearances>,
@@ -87,11 +94,11 @@ impl View {
         client: &Client,
         account: Arc<Account>,
         query: Query,
-        index_paths: Vec<String>,
+        options: ViewOptions,
     ) -> Self {
         Self {
             query,
-            index_paths,
+            options,
             watches: client.watches.clone(),
             account,
             clearances: client.clearances.clone(),
@@ -212,7 +219,7 @@ impl View {
     }
 
     fn indexes_of(&self, watch: &Watch) -> Vec<Arc<Index>> {
-        let paths = self.index_paths.iter();
+        let paths = self.options.index_paths.iter();
         paths.map(|path| watch.store.index(path)).collect()
     }
 

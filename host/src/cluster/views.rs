@@ -10,6 +10,7 @@ use super::writes::{Own, Writes};
 use oarlock_contract::discovery::accepts_version;
 use oarlock_contract::kube::IndexMatch;
 use oarlock_contract::reconcile::Key;
+use oarlock_policy::Meta;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -35,6 +36,12 @@ impl Lookup {
 pub struct Cached {
     pub object: Arc<Object>,
     pub heard_at: Instant,
+}
+
+/// The state that a write counts on.
+pub enum Expected {
+    Version(u64),
+    Absent,
 }
 
 /// What a cache says to a list.
@@ -132,9 +139,13 @@ impl View {
 
     /// Whether an object of this name would be in the cache, if it existed.
     fn would_hold(&self, name: &str) -> bool {
-        let Query { labels, fields, .. } = &self.query;
-        labels.selects_all()
-            && (fields.is_empty() || fields.strip_prefix("metadata.name=") == Some(name))
+        self.query.labels.selects_all() && self.selects_name(name)
+    }
+
+    /// Whether its field selector takes any object of this name.
+    fn selects_name(&self, name: &str) -> bool {
+        let fields = &self.query.fields;
+        fields.is_empty() || fields.strip_prefix("metadata.name=") == Some(name)
     }
 }
 
@@ -156,6 +167,33 @@ impl Views {
     /// Whether one of them holds more of this kind than its metadata.
     pub fn watch_whole(&self, resource: &Resource) -> bool {
         self.of_kind(resource, false).next().is_some()
+    }
+
+    /// The state that an object is taken to be in, if a watch that would hear of it ignores the
+    /// plugin's own writes. `created` gives the metadata that it would be made with, if any.
+    pub fn expect_if_ignored(
+        &self,
+        resource: &Resource,
+        key: &Key,
+        writes: &Writes,
+        created: impl FnOnce() -> Option<Meta>,
+    ) -> Option<Expected> {
+        let ignores = |view: &&Arc<View>| {
+            view.options.ignores_own_writes
+                && view.query.resource.is_same_kind(resource)
+                && view.covers(key)
+        };
+        let mut views = self.0.iter().filter(ignores).peekable();
+        views.peek()?;
+        let cached = views.clone().find_map(|view| view.cached(key));
+        let cached_version = cached.and_then(|cached| cached.version.parse().ok());
+        if let Some(version) = cached_version.max(writes.latest_version(resource, key)) {
+            return Some(Expected::Version(version));
+        }
+        let created = created()?;
+        let would_select =
+            |view: &Arc<View>| created.matches(&view.query.labels) && view.selects_name(&key.name);
+        views.any(would_select).then_some(Expected::Absent)
     }
 
     /// The version in which a kind is watched, if that is among a choice of versions.

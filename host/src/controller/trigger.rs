@@ -5,7 +5,7 @@ use super::inbox::{Inbox, Notice};
 use super::judge::Touch;
 use super::watch_set::PRIMARY;
 use super::watched::Watched;
-use crate::cluster::{Change, Object, Part, Resource, Subscription, Timing, Update};
+use crate::cluster::{Change, Object, Part, Proof, Resource, Subscription, Timing, Update};
 use oarlock_contract::describe::{Trigger, Watch};
 use std::sync::Arc;
 
@@ -73,7 +73,8 @@ impl Listener {
                 let listener = self.clone();
                 let deferred = change.clone();
                 let writes = watched.client.writes();
-                writes.unless_own(self.resource(), &change, move || listener.filter(deferred));
+                let react = move || listener.filter(deferred);
+                writes.unless_own(self.resource(), &change, Proof::Certain, react);
             }
             _ => self.filter(change),
         }
@@ -159,7 +160,7 @@ impl Listener {
         let item = self.watched.work_item(&new.key, Some(object));
         let report = move || judge.touched(&item, touch);
         let writes = self.watched.plugin.client.writes();
-        writes.unless_own(self.resource(), change, report);
+        writes.unless_own(self.resource(), change, Proof::Presumed, report);
     }
 
     /// Past any filter.

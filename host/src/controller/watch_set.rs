@@ -2,7 +2,7 @@
 
 use super::active::NotReady;
 use super::revision::{Revision, selector, watch_access};
-use crate::cluster::{Blindness, Query, View, Views, WatchError};
+use crate::cluster::{Blindness, Query, View, ViewOptions, Views, WatchError};
 use crate::plugin::PluginState;
 use oarlock_api::Limits;
 use oarlock_contract::describe::{Trigger, Watch};
@@ -57,8 +57,13 @@ impl WatchSet {
             let triggers = revision.is_primary(place) || watch.trigger.is_some();
             let is_guarded = revision.has_strict_filter(place);
             let beside = finalizing_query(watch, is_guarded, &query, policy).filter(|_| triggers);
-            finalizing.push(beside.map(|query| client.view(&account, query, Vec::new())));
-            views.push(client.view(&account, query, watch.indexes.clone()));
+            finalizing
+                .push(beside.map(|query| client.view(&account, query, ViewOptions::default())));
+            let options = ViewOptions {
+                index_paths: watch.indexes.clone(),
+                ignores_own_writes: watch.ignore_own_writes,
+            };
+            views.push(client.view(&account, query, options));
         }
         check_namespace_placeholder(revision, &views, policy)?;
 

@@ -5,6 +5,7 @@
 //! manager whose entry is new or newer than in the reply to the plugin's last patch is a *rival*.
 
 use super::queue_key::QueueKey;
+use crate::cluster::manager;
 use oarlock_text::{clip, plain};
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -74,8 +75,8 @@ impl Rivalry {
         self.0.lock().rivals.iter().cloned().collect()
     }
 
-    /// Takes in an object as it was just before a patch by `own_manager`, and just after.
-    pub fn note_patch(&self, path: &str, own_manager: &str, before: &[u8], after: &[u8]) {
+    /// Takes in an object as it was just before a patch by `plugin`, and just after.
+    pub fn note_patch(&self, path: &str, plugin: &str, before: &[u8], after: &[u8]) {
         let before = managed_fields(before);
         let after = managed_fields(after);
         // The reply for a scale has no entries.
@@ -85,10 +86,7 @@ impl Rivalry {
         // An object's own controller answers each change of the spec in the status.
         let is_of_status = path.ends_with("/status");
         let is_same_part = |entry: &&ManagedFields| (entry.subresource == "status") == is_of_status;
-        let is_own = |manager: &str| {
-            let suffix = manager.strip_prefix(own_manager);
-            suffix.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with('/'))
-        };
+        let is_own = |manager: &str| manager::plugin_of(manager) == Some(plugin);
 
         let state = &mut *self.0.lock();
         if let Some(known) = state.after_last_write.get(path) {
@@ -122,13 +120,13 @@ mod tests {
     fn a_rival_is_one_who_wrote_to_the_same_part_between_two_patches() {
         let rivalry = Rivalry::default();
         let creator = ("creator", "", "1");
-        let first = object(&[creator, ("own", "", "2"), ("stamper", "", "2")]);
+        let first = object(&[creator, ("oarlock/own", "", "2"), ("stamper", "", "2")]);
         rivalry.note_patch("/a", "own", &first, &first);
         assert_eq!(rivalry.rivals(), [""; 0]);
 
         let later = object(&[
             creator,
-            ("own", "", "3"),
+            ("oarlock/own", "", "3"),
             ("stamper", "", "3"),
             ("scaler", "scale", "3"),
             ("its-controller", "status", "3"),

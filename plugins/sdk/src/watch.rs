@@ -85,9 +85,8 @@ impl Watch {
         self
     }
 
-    /// A version of an object that one of the plugin's own writes returned triggers nothing. A write
-    /// that changes nothing can return someone else's version, so name the `resourceVersion` that
-    /// you read in every write but those to the status.
+    /// A change that one of the plugin's own writes has made triggers nothing, unless the host
+    /// cannot be sure whose it is.
     pub fn ignore_own_writes(mut self) -> Self {
         self.spec.ignore_own_writes = true;
         self

@@ -119,6 +119,33 @@ async fn a_relist_reports_an_edit_that_an_own_write_has_followed() {
 }
 
 #[tokio::test]
+async fn an_own_write_that_changes_nothing_does_not_hide_the_edit_that_it_found() {
+    let trigger = json!({"trigger": {"by": "label", "key": "wakes"}, "ignoreOwnWrites": true});
+    let deaf = |probe: Probe| {
+        let writer = probe.allow(CONFIG_MAPS.rule(&["patch"]));
+        writer.watch(CONFIG_MAPS, trigger)
+    };
+    let (rig, proxy) = Rig::proxied(&[], deaf).await;
+    let maps = rig.api(CONFIG_MAPS);
+    let bell = merge(labelled("wakes", "sleeper"), data("ours", "1"));
+    maps.create("bell", bell).await;
+    rig.primaries.create("sleeper", json!({})).await;
+    wait_until_cache_is_current(&rig).await;
+    rig.settle().await;
+
+    proxy.mute_watches("configmaps");
+    maps.patch("bell", data("theirs", "1")).await;
+    let repeat = rig.calls(CONFIG_MAPS).patch("bell", data("ours", "1"));
+    rig.values([repeat]).await;
+    let log = rig.host.log.after_now();
+    let lists = proxy.count(LIST);
+    proxy.reopen();
+    log.wait_for(&rig.line("reconcile started", "sleeper"))
+        .await;
+    assert_eq!(proxy.count(LIST), lists);
+}
+
+#[tokio::test]
 async fn a_silent_watch_reconnects_and_goes_on_where_it_was() {
     let (rig, proxy) = proxied(&["--watch-idle-timeout=2s"], |probe| probe).await;
     populate(&rig).await;

@@ -4,7 +4,7 @@
 use super::request::Address;
 use crate::capability::error::Error;
 use crate::capability::invocation::{ReadMode, Session};
-use crate::cluster::{self, Client, Lookup, Object, Request, Resource, Seen, Views};
+use crate::cluster::{self, Claim, Client, Lookup, Object, Request, Resource, Seen, Views};
 use bytes::Bytes;
 use oarlock_contract::discovery::is_version_choice;
 use oarlock_contract::grants::Verb;
@@ -208,7 +208,12 @@ impl<'a> Objects<'a> {
     }
 
     /// Sends a write, and notes it so that later reads reflect it. A dry run leaves no trace.
-    pub async fn mutate(&self, key: &Key, request: &Request) -> Result<Arc<Object>, Error> {
+    pub async fn mutate(
+        &self,
+        key: &Key,
+        request: &Request,
+        claim: Claim,
+    ) -> Result<Arc<Object>, Error> {
         if self.address.is_dry_run {
             let dry_run = request.clone().dry_run();
             let json = Box::pin(self.send(key, &dry_run)).await?;
@@ -224,10 +229,7 @@ impl<'a> Objects<'a> {
         let for_metadata = (!needs_whole_reply).then(|| request.clone().for_metadata());
         let request = for_metadata.as_ref().unwrap_or(request);
         let writes = self.client.writes();
-        let mut write = writes.begin(&self.resource, key);
-        if self.address.subresource == Some(Subresource::Status) {
-            write.confine_to_status();
-        }
+        let write = writes.begin(&self.resource, key).claiming(claim);
         tracing::debug!(%request, "write sent");
         let json = match self.send(key, request).await {
             Ok(json) => json,
@@ -242,7 +244,7 @@ impl<'a> Objects<'a> {
         };
         if let (Some(rivalry), Some((_, before))) = (rivalry, before) {
             let path = self.resource.object_path(key, self.address.subresource)?;
-            rivalry.note_patch(&path, &self.client.field_manager(None), &before, &json);
+            rivalry.note_patch(&path, &self.session.plugin.name, &before, &json);
         }
         let object = Arc::new(self.parse(&json, Verb::Get)?);
         let seen = self.outcome_of(request, &object, &json)?;

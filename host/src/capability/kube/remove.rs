@@ -3,7 +3,7 @@
 use super::objects::{Objects, changed};
 use crate::capability::deletions::{self, DeleteGate};
 use crate::capability::error::Error;
-use crate::cluster::{self, Object, Request};
+use crate::cluster::{self, Claim, Object, Request};
 use crate::record::Reply;
 use http::Method;
 use oarlock_contract::grants::Verb;
@@ -74,7 +74,7 @@ async fn check_and_delete(
     let wanted_version = options.resource_version.as_deref();
     if permit.is_unconditional() {
         objects
-            .mutate(key, &request(wanted_uid, wanted_version))
+            .mutate(key, &request(wanted_uid, wanted_version), Claim::Deletion)
             .await?;
         return Ok(Reply::Nothing);
     }
@@ -88,7 +88,11 @@ async fn check_and_delete(
             return Err(changed(key));
         }
         objects
-            .mutate(key, &request(Some(&current.uid), Some(&current.version)))
+            .mutate(
+                key,
+                &request(Some(&current.uid), Some(&current.version)),
+                Claim::Deletion,
+            )
             .await
     };
     match way {
@@ -145,7 +149,7 @@ pub async fn finalize(
         let request = Request::new(Method::PATCH, path.clone())
             .query("fieldManager", objects.client.field_manager(None))
             .body("application/merge-patch+json", patch.to_string());
-        objects.mutate(key, &request).await?;
+        objects.mutate(key, &request, Claim::Any).await?;
         Ok(())
     };
     match objects.with_current(key, attempt).await {

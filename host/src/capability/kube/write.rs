@@ -4,20 +4,24 @@
 //! finalizer, a write is one request. Otherwise it takes three steps: read the object, work out the
 //! metadata that it will have (by a dry run, if the body does not settle that), and write pinned to
 //! the version that was checked.
+//!
+//! Where a watch ignores the plugin's own writes, the one request is pinned too, to the version in
+//! that watch. Only so does its reply tell whose version it has: see [`Claim`]. After a conflict it
+//! is sent as the plugin wrote it.
 
 use super::objects::Objects;
 use super::{repeat, update};
 use crate::capability::error::Error;
-use crate::cluster::{Object, Request};
+use crate::cluster::{Claim, Expected, Object, Request};
 use crate::record::Reply;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use http::Method;
 use oarlock_contract::grants::Verb;
-use oarlock_contract::kube::{HIDDEN_KEYS, PatchType, ReplyForm, WriteOptions};
+use oarlock_contract::kube::{HIDDEN_KEYS, PatchType, ReplyForm, Subresource, WriteOptions};
 use oarlock_contract::reconcile::Key;
 use oarlock_contract::secrets::Fill;
-use oarlock_policy::body::{Body, Mode, Target};
+use oarlock_policy::body::{Body, Mode, Pin, Target};
 use oarlock_policy::special::SIGNING_REQUESTS;
 use oarlock_policy::{Access, Meta, Policy};
 use std::borrow::Cow;
@@ -111,16 +115,62 @@ struct Write<'a> {
 impl Write<'_> {
     async fn carry_out(&self) -> Result<Arc<Object>, Error> {
         let is_checked = self.depends_on_the_object();
-        if is_checked && self.body.mode != Mode::Create {
+        if self.body.mode == Mode::Create {
+            let request = self.request(self.body.to_bytes())?;
+            if is_checked {
+                let after = self.metadata_after(None, &request).await?;
+                self.check(None, &after)?;
+            }
+            return self.objects.mutate(self.key, &request, Claim::Any).await;
+        }
+        if is_checked {
             let attempt = |current| self.check_and_send(current);
             return self.objects.with_current(self.key, attempt).await;
         }
-        let request = self.request(self.body.to_bytes())?;
-        if is_checked {
-            let after = self.metadata_after(None, &request).await?;
-            self.check(None, &after)?;
+
+        let stated_version = self.body.stated_version();
+        if stated_version.is_none()
+            && let Some(expected) = self.expected_state()
+        {
+            match Box::pin(self.send_pinned(expected)).await {
+                Err(error) if error.is_conflict() => {}
+                result => return result,
+            }
         }
-        self.objects.mutate(self.key, &request).await
+        let claim = match (stated_version, self.objects.address.subresource) {
+            (Some(version), _) => Claim::pinned_to(version),
+            (None, Some(Subresource::Status)) => Claim::UnpinnedStatus,
+            (None, _) => Claim::Unpinned,
+        };
+        let request = self.request(self.body.to_bytes())?;
+        self.objects.mutate(self.key, &request, claim).await
+    }
+
+    /// Set only if a watch is to ignore this write.
+    fn expected_state(&self) -> Option<Expected> {
+        let Objects {
+            views,
+            resource,
+            client,
+            address,
+            ..
+        } = self.objects;
+        if address.is_dry_run {
+            return None;
+        }
+        let can_create = self.body.mode == Mode::Apply && address.subresource.is_none();
+        let created = || can_create.then(|| self.body.predict(None).ok()?)?;
+        views.expect_if_ignored(resource, self.key, client.writes(), created)
+    }
+
+    async fn send_pinned(&self, expected: Expected) -> Result<Arc<Object>, Error> {
+        let version = match expected {
+            Expected::Version(version) => version.to_string(),
+            Expected::Absent => Pin::ABSENT.version().to_owned(),
+        };
+        let request = self.request(self.body.to_pinned_bytes(Pin::to_version(&version)))?;
+        let claim = Claim::pinned_to(&version);
+        self.objects.mutate(self.key, &request, claim).await
     }
 
     /// Whether the object's state, before or after, decides if the write is allowed.
@@ -167,7 +217,8 @@ impl Write<'_> {
             let unpinned = self.request(body.without_version().to_bytes())?.dry_run();
             Box::pin(self.objects.send(self.key, &unpinned)).await?;
         }
-        self.objects.mutate(self.key, &request).await
+        let claim = Claim::pinned_to(pin.version());
+        self.objects.mutate(self.key, &request, claim).await
     }
 
     /// Where that cannot be worked out, it asks the server by a dry run.

@@ -1,6 +1,6 @@
 //! What a plugin's writes have made of one object, and which of its versions are theirs.
 
-use super::{Own, Reach, Seen};
+use super::{Claim, Own, Proof, Seen};
 use crate::cluster::object::Object;
 use crate::cluster::store::Progress;
 use crate::cluster::update::Change;
@@ -17,6 +17,12 @@ const MOST_HELD_EVENTS: usize = 8;
 pub type Reaction = Box<dyn FnOnce() + Send>;
 /// One controller or timer. Unset, it is the whole plugin.
 pub type Writer = Option<Arc<str>>;
+
+/// Who wants to know whether a change is their own.
+pub struct Asker {
+    pub writer: Writer,
+    pub proof: Proof,
+}
 
 /// An object as the server gave it.
 pub struct Reply {
@@ -47,14 +53,14 @@ pub struct Mark {
     /// The versions that writes returned, whose events may be yet to come. The newest is first.
     own_versions: VecDeque<OwnVersion>,
     /// The events that came while a write was in flight, and so may be its echo.
-    held_events: VecDeque<(Change, Writer, Reaction)>,
+    held_events: VecDeque<(Change, Asker, Reaction)>,
 }
 
 #[derive(PartialEq)]
 struct OwnVersion {
     version: u64,
     writer: Writer,
-    reach: Reach,
+    claim: Claim,
 }
 
 impl Latest {
@@ -121,11 +127,11 @@ impl Mark {
         }
     }
 
-    pub fn note_own(&mut self, version: u64, writer: &Writer, reach: Reach) {
+    pub fn note_own(&mut self, version: u64, writer: &Writer, claim: Claim) {
         let own = OwnVersion {
             version,
             writer: writer.clone(),
-            reach,
+            claim,
         };
         if !self.own_versions.contains(&own) {
             self.own_versions.truncate(MOST_OWN_VERSIONS - 1);
@@ -133,17 +139,17 @@ impl Mark {
         }
     }
 
-    pub fn is_own(&self, change: &Change, asker: &Writer) -> bool {
+    pub fn is_own(&self, change: &Change, asker: &Asker) -> bool {
         let version = change.new.as_ref().and_then(|new| new.version.parse().ok());
         self.own_versions.iter().any(|own| {
             Some(own.version) == version
-                && (asker.is_none() || *asker == own.writer)
-                && own.reach.explains(change)
+                && (asker.writer.is_none() || asker.writer == own.writer)
+                && own.claim.covers(own.version, change, asker.proof)
         })
     }
 
     /// Gives back the oldest event if there are too many. That one is the least likely echo.
-    pub fn hold(&mut self, change: Change, asker: Writer, react: Reaction) -> Option<Reaction> {
+    pub fn hold(&mut self, change: Change, asker: Asker, react: Reaction) -> Option<Reaction> {
         self.held_events.push_back((change, asker, react));
         if self.held_events.len() <= MOST_HELD_EVENTS {
             return None;

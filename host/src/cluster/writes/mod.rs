@@ -11,6 +11,7 @@
 //!
 //! The lock on the marks is taken before a store's, and no reaction runs under it.
 
+mod claim;
 mod mark;
 #[cfg(test)]
 mod tests;
@@ -22,8 +23,9 @@ use super::resource::Resource;
 use super::store::Progress;
 use super::update::Change;
 use ahash::AHashMap;
+pub use claim::{Claim, Proof};
 pub use mark::LONGEST_LAG;
-use mark::{Latest, Mark, Reply, Writer};
+use mark::{Asker, Latest, Mark, Reply, Writer};
 use oarlock_contract::reconcile::Key;
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -59,25 +61,6 @@ impl Seen {
             Self::Object(object) => object.version.parse().ok(),
             Self::Version(version) => Some(*version),
             Self::Gone { .. } | Self::Unknown => None,
-        }
-    }
-}
-
-/// What a write can change. One that changes nothing returns the version that it found, which may
-/// be someone else's edit. So a version alone does not make an event the write's echo.
-#[derive(Clone, Copy, PartialEq)]
-enum Reach {
-    Whole,
-    Status,
-}
-
-impl Reach {
-    fn explains(self, change: &Change) -> bool {
-        match self {
-            Self::Whole => true,
-            Self::Status => {
-                (change.edit()).is_some_and(|(old, new)| new.is_same_but_for_status(old))
-            }
         }
     }
 }
@@ -187,7 +170,7 @@ pub struct Write<'a> {
     resource: &'a Resource,
     key: &'a Key,
     began: Instant,
-    reach: Reach,
+    claim: Claim,
     /// Unset if nothing has changed under its key.
     outcome: Option<Seen>,
 }
@@ -213,13 +196,21 @@ impl Writes {
             resource,
             key,
             began: Instant::now(),
-            reach: Reach::Whole,
+            claim: Claim::Any,
             outcome: Some(Seen::Unknown),
         }
     }
 
     pub fn is_empty(&self) -> bool {
         self.state.lock().kinds.is_empty()
+    }
+
+    /// The version in the latest reply about an object that was written a short while ago.
+    pub fn latest_version(&self, resource: &Resource, key: &Key) -> Option<u64> {
+        match self.state.lock().mark(resource, key)?.latest {
+            Latest::Present { version, .. } => Some(version),
+            Latest::Unwritten | Latest::Gone { .. } | Latest::Unknown => None,
+        }
     }
 
     /// What takes the place of a cache's entry, if anything does.
@@ -303,14 +294,19 @@ impl Writes {
         &self,
         resource: &Resource,
         change: &Change,
+        proof: Proof,
         react: impl FnOnce() + Send + 'static,
     ) {
+        let asker = Asker {
+            writer: self.writer.clone(),
+            proof,
+        };
         let mut state = self.state.lock();
         let key = change.new.as_ref().map(|new| &new.key);
         match key.and_then(|key| state.mark(resource, key)) {
-            Some(mark) if mark.is_own(change, &self.writer) => {}
+            Some(mark) if mark.is_own(change, &asker) => {}
             Some(mark) if mark.in_flight > 0 => {
-                let overflow = mark.hold(change.clone(), self.writer.clone(), Box::new(react));
+                let overflow = mark.hold(change.clone(), asker, Box::new(react));
                 drop(state);
                 if let Some(react) = overflow {
                     react();
@@ -358,9 +354,9 @@ impl Writes {
 }
 
 impl Write<'_> {
-    /// It goes to the subresource `status`.
-    pub fn confine_to_status(&mut self) {
-        self.reach = Reach::Status;
+    pub fn claiming(mut self, claim: Claim) -> Self {
+        self.claim = claim;
+        self
     }
 
     /// The server has said what became of the object.
@@ -384,7 +380,7 @@ impl Drop for Write<'_> {
         let mut news = None;
         if let Some(seen) = self.outcome.take() {
             if let Some(version) = seen.version() {
-                mark.note_own(version, &self.writes.writer, self.reach);
+                mark.note_own(version, &self.writes.writer, self.claim);
             }
             news = mark.after_write(seen, self.began);
             mark.ended_at = Instant::now();

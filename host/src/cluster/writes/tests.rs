@@ -175,7 +175,9 @@ fn an_echo_is_dropped_even_if_it_outruns_the_reply() {
         let change = arrival(fixture("a", number, 0.into()));
         setup
             .writes
-            .unless_own(&setup.pods, &change, move || sender.send(number).unwrap());
+            .unless_own(&setup.pods, &change, Proof::Certain, move || {
+                sender.send(number).unwrap()
+            });
     };
     let write = setup.begin();
     event(6);
@@ -209,7 +211,9 @@ fn a_write_is_the_plugin_s_own_and_its_writer_s_but_no_other_writer_s() {
         for (name, writes) in [("plugin", &plugin), ("writer", &writer), ("other", &other)] {
             let sender = sender.clone();
             let change = arrival(object.clone());
-            writes.unless_own(&pods, &change, move || sender.send(name).unwrap());
+            writes.unless_own(&pods, &change, Proof::Certain, move || {
+                sender.send(name).unwrap()
+            });
         }
     };
 
@@ -226,8 +230,7 @@ fn a_status_write_that_changes_nothing_does_not_claim_the_edit_that_it_found() {
     let setup = Setup::new();
     let (sender, reactions) = mpsc::channel();
     for (number, spec) in [(6, "old"), (7, "edited")] {
-        let mut write = setup.begin();
-        write.confine_to_status();
+        let write = setup.begin().claiming(Claim::UnpinnedStatus);
         write.end(Seen::Version(number));
         let change = Change {
             old: Some(fixture("a", number - 1, "old".into())),
@@ -235,7 +238,39 @@ fn a_status_write_that_changes_nothing_does_not_claim_the_edit_that_it_found() {
         };
         let sender = sender.clone();
         let react = move || sender.send(spec).unwrap();
-        setup.writes.unless_own(&setup.pods, &change, react);
+        setup
+            .writes
+            .unless_own(&setup.pods, &change, Proof::Presumed, react);
     }
     assert_eq!(Vec::from_iter(reactions.try_iter()), ["edited"]);
+}
+
+#[test]
+fn a_write_claims_neither_the_version_that_it_is_pinned_to_nor_a_deletion_that_had_begun() {
+    let state = |version, is_terminating| {
+        let object = Object::clone(&fixture("a", version, 0.into()));
+        Some(Arc::new(Object {
+            is_terminating,
+            ..object
+        }))
+    };
+    for (claim, proof, was_terminating, is_echo) in [
+        (Claim::AllBut(6), Proof::Certain, false, true),
+        (Claim::AllBut(7), Proof::Presumed, false, false),
+        (Claim::Deletion, Proof::Certain, false, true),
+        (Claim::Deletion, Proof::Presumed, true, false),
+        (Claim::Unpinned, Proof::Certain, false, false),
+        (Claim::Unpinned, Proof::Presumed, false, true),
+    ] {
+        let setup = Setup::new();
+        setup.begin().claiming(claim).end(Seen::Version(7));
+        let change = Change {
+            old: state(6, was_terminating),
+            new: state(7, true),
+        };
+        let (sender, reactions) = mpsc::channel();
+        let react = move || sender.send(()).unwrap();
+        setup.writes.unless_own(&setup.pods, &change, proof, react);
+        assert_eq!(reactions.try_recv().is_err(), is_echo);
+    }
 }
