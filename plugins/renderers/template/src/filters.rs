@@ -9,7 +9,6 @@ use minijinja::{Environment, Error, ErrorKind, State, Value};
 /// Those that quote.
 pub const QUOTING: [&str; 4] = ["yaml", "toml", "shell", "base64"];
 
-/// With `allows_gaps`, what is undefined within a list or a map counts as unset.
 pub fn add_to(jinja: &mut Environment, allows_gaps: bool) {
     let check = move |state: &State, value: &Value| {
         refuse_undefined(state, value)?;

@@ -7,7 +7,7 @@ use serde_path_to_error::Segment;
 
 /// The variable that holds the whole document.
 pub const WHOLE_INPUT: &str = "input";
-const VALUES: &str = "values";
+pub const VALUES: &str = "values";
 /// How the `version` of etcdadm-bootstrap's input begins.
 const ETCDADM: &str = "etcdadm.oarlock.dev/";
 

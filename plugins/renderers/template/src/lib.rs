@@ -1,6 +1,7 @@
 //! Renders any JSON with a Jinja template from its configuration.
 
 mod filters;
+mod gaps;
 mod input;
 mod refusal;
 #[cfg(test)]
@@ -49,7 +50,7 @@ fn rehearse(sample: Value, config: &Config) -> oarlock_sdk::Result<()> {
     use ErrorKind::{SyntaxError, UnknownFilter, UnknownFunction, UnknownTest};
 
     let input = Input::new(sample).map_err(|error| oarlock_sdk::Error::new(error.message()))?;
-    let mut jinja = environment(&input)?;
+    let mut jinja = environment(&input, true)?;
     let faithful = run(&jinja, &input, config);
     jinja.set_undefined_behavior(UndefinedBehavior::Chainable);
     for name in filters::QUOTING {
@@ -67,9 +68,20 @@ fn rehearse(sample: Value, config: &Config) -> oarlock_sdk::Result<()> {
 
 fn render(document: Value, config: &Config) -> Result<Vec<u8>> {
     let input = Input::new(document)?;
-    let jinja = environment(&input)?;
+    let has_gaps = input.etcdadm.is_some();
+    let jinja = environment(&input, has_gaps)?;
     let output = run(&jinja, &input, config).map_err(to_render_error)?;
+    if has_gaps {
+        refuse_misspelt_names(&input, config).map_err(to_render_error)?;
+    }
     Ok(output.into_bytes())
+}
+
+fn refuse_misspelt_names(input: &Input, config: &Config) -> std::result::Result<(), Error> {
+    let mut jinja = environment(input, false)?;
+    let variables = gaps::mark(&mut jinja, &input.variables(&config.values))?;
+    jinja.render_named_str("template", &config.template, variables)?;
+    Ok(())
 }
 
 fn run(jinja: &Environment, input: &Input, config: &Config) -> std::result::Result<String, Error> {
@@ -77,7 +89,11 @@ fn run(jinja: &Environment, input: &Input, config: &Config) -> std::result::Resu
     jinja.render_named_str("template", &config.template, Serde(variables))
 }
 
-fn environment(input: &Input) -> std::result::Result<Environment<'static>, Error> {
+/// With `allows_gaps`, whatever is undefined within a list or a map counts as unset.
+fn environment(
+    input: &Input,
+    allows_gaps: bool,
+) -> std::result::Result<Environment<'static>, Error> {
     let mut jinja = Environment::new();
     let syntax = SyntaxConfig::builder()
         .trim_blocks(true)
@@ -89,8 +105,6 @@ fn environment(input: &Input) -> std::result::Result<Environment<'static>, Error
     jinja.set_debug(true);
     jinja.set_undefined_behavior(UndefinedBehavior::SemiStrict);
 
-    // etcdadm's input leaves out the fields that are unset, which templates write as null.
-    let allows_gaps = input.etcdadm.is_some();
     filters::add_to(&mut jinja, allows_gaps);
     if !allows_gaps {
         undefined::guard_builtins(&mut jinja);

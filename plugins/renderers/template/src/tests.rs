@@ -90,6 +90,47 @@ fn an_undefined_value_can_be_tested_but_not_written() {
 }
 
 #[test]
+fn in_etcdadms_input_a_field_that_is_unset_is_null_and_one_that_is_misspelt_is_refused() {
+    let mut input = json!(init());
+    input["users"] = json!([{"name": "a"}]);
+    for (template, expected) in [
+        (
+            "{{ [proxy, spec.etcdadmInstallCommands] | yaml }}",
+            "[null,null]",
+        ),
+        (
+            "{{ users | map(attribute='inactive') | list | yaml }}",
+            "[null]",
+        ),
+        ("{{ users | join(',', attribute='inactive') }}", ""),
+        (
+            "{{ [ntp | default(1), ntp is defined] | yaml }}",
+            "[1,false]",
+        ),
+        (
+            "{{ ca | items | map('first') | join(',') }}",
+            "certificate,key",
+        ),
+    ] {
+        assert_eq!(text(&input, &config(template)), expected, "{template}");
+    }
+    for (template, path) in [
+        ("{{ [hostnmae] | yaml }}", "/hostnmae"),
+        ("{{ {'a': {'b': ca.kye}} | yaml }}", "/ca/kye"),
+        ("{{ {'a': values.name} | yaml }}", "/values/name"),
+        ("{{ spec.fromat | tojson }}", "/spec/fromat"),
+        ("{{ [role, hostnmae] | join(',') }}", "/hostnmae"),
+        ("{{ [ca] | join(',', attribute='kye') }}", ""),
+        ("{{ [hostnmae] }}", "/hostnmae"),
+        ("{{ proxy }}", "/proxy"),
+    ] {
+        assert_eq!(refused_at(render(init(), &config(template))), path);
+    }
+    let mapped = config("{{ users | map(attribute='nmae') | yaml }}");
+    assert!(render(input, &mapped).is_err());
+}
+
+#[test]
 fn an_undefined_variable_is_named_and_no_value_is() {
     let input = json!({"token": "sesame", "machine": {"disks": [{"size": 1}]}});
     for (template, path) in [

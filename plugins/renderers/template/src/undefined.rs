@@ -60,7 +60,7 @@ fn join(
     refuse_any_undefined(state, value)?;
     if let Some(path) = attribute.or(options.peek("attribute")?) {
         for item in value.try_iter()? {
-            if !has_path(item, path) {
+            if !has_path(state, item, path) {
                 let detail = "the attribute to join is undefined for an item";
                 return Err(refuse(RenderError::invalid("", detail)));
             }
@@ -70,11 +70,11 @@ fn join(
 }
 
 /// A path such as `disks.0.size`.
-fn has_path(value: Value, path: &str) -> bool {
+fn has_path(state: &State, value: Value, path: &str) -> bool {
     let step = |value: Value, name: &str| match name.parse() {
         Ok(index) => value.get_item_by_index(index),
         Err(_) => value.get_attr(name),
     };
     let found = path.split('.').try_fold(value, step);
-    found.is_ok_and(|found| !found.is_undefined())
+    found.is_ok_and(|found| StringInput::new(state, &found).is_ok())
 }
