@@ -29,10 +29,11 @@ use std::time::Duration;
 const STEADY_INTERVAL: Duration = Duration::from_secs(8);
 const CHANGING_INTERVAL: Duration = Duration::from_secs(1);
 
-pub fn reconcile(cluster: EtcdCluster, cx: &Context<Config>) -> Result<Action> {
+pub fn reconcile(mut cluster: EtcdCluster, cx: &Context<Config>) -> Result<Action> {
     if !cluster.is_in_scope(cx.config()) {
         return Ok(Action::await_change());
     }
+    let bypassed_fault = validate::fall_back(&mut cluster);
     let inventory = Inventory::read(&cluster, cx)?;
     let mut memory = cluster.status.memory();
     let (mut observed, leftovers) = inventory.partition(&cluster, &memory, cx.now());
@@ -46,7 +47,8 @@ pub fn reconcile(cluster: EtcdCluster, cx: &Context<Config>) -> Result<Action> {
     let backups = Backups::of(&cluster, cx)?;
 
     let mut blockers = Vec::new();
-    if let Err(fault) = validate::check(&cluster, memory.has_held_data) {
+    let validity = validate::check(&cluster, memory.has_held_data);
+    if let Err(fault) = &validity {
         blockers.push(Blocker::new("InvalidSpec", fault));
     } else if !cluster.spec.paused
         && !memory.has_held_data
@@ -112,6 +114,9 @@ pub fn reconcile(cluster: EtcdCluster, cx: &Context<Config>) -> Result<Action> {
     let is_changing = step.as_ref().is_some_and(Step::is_progress) && blockers.is_empty();
 
     // These hold nothing else up.
+    if let Some(fault) = bypassed_fault {
+        blockers.insert(0, Blocker::new("InvalidSpec", fault));
+    }
     blockers.extend(storage::check(&cluster.spec, &observed));
     if let Err(error) = retained {
         blockers.push(Blocker::new("RetentionFailed", error));
@@ -129,6 +134,7 @@ pub fn reconcile(cluster: EtcdCluster, cx: &Context<Config>) -> Result<Action> {
         memory: &memory,
         step: step.as_ref(),
         is_changing,
+        is_valid: validity.is_ok(),
         certificates: &certificates,
         backup_failure: unscheduled.or_else(|| backups.failure()),
         blockers,

@@ -2,6 +2,7 @@
 
 use crate::config::Config;
 use crate::resource::EtcdCluster;
+use crate::validate;
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::{DeleteOptions, reason};
 use serde::Serialize;
@@ -15,16 +16,16 @@ pub fn list<T: Resource + DeserializeOwned>(
     namespace: &str,
     cx: &Context<Config>,
 ) -> Result<Vec<T>> {
+    let objects = list_untyped::<T>(namespace, cx)?.into_iter();
+    let typed = objects.filter_map(|object| serde_json::from_value(object).ok());
+    Ok(typed.collect())
+}
+
+fn list_untyped<T: Resource>(namespace: &str, cx: &Context<Config>) -> Result<Vec<Value>> {
     if !cx.config().has_agent() {
         return Ok(Vec::new());
     }
-    let objects = cx
-        .api_of::<Value>(&Kind::of::<T>(), Some(namespace))
-        .list()?;
-    let typed = objects
-        .into_iter()
-        .filter_map(|object| serde_json::from_value(object).ok());
-    Ok(typed.collect())
+    cx.api_of(&Kind::of::<T>(), Some(namespace)).list()
 }
 
 /// The one that an EtcdBackup or an EtcdRestore names.
@@ -33,8 +34,15 @@ pub fn find_cluster(
     name: &str,
     cx: &Context<Config>,
 ) -> Result<Option<EtcdCluster>> {
-    let clusters = list::<EtcdCluster>(namespace, cx)?;
-    Ok(clusters.into_iter().find(|cluster| cluster.name() == name))
+    let mut objects = list_untyped::<EtcdCluster>(namespace, cx)?.into_iter();
+    let Some(object) = objects.find(|object| object["metadata"]["name"] == name) else {
+        return Ok(None);
+    };
+    // One that cannot be read must not look deleted.
+    let mut cluster = serde_json::from_value(object)
+        .context(format_args!("cannot read the EtcdCluster {name}"))?;
+    validate::fall_back(&mut cluster);
+    Ok(Some(cluster))
 }
 
 pub fn delete<T: Resource>(

@@ -26,6 +26,8 @@ pub struct Report<'a> {
     pub step: Option<&'a Step>,
     /// Whether that step has worked, and another is likely to follow.
     pub is_changing: bool,
+    /// Whether the spec that it goes by has no fault.
+    pub is_valid: bool,
     pub certificates: &'a Certificates<'a>,
     /// Why backups fail.
     pub backup_failure: Option<String>,
@@ -99,6 +101,11 @@ impl Report<'_> {
             Some(seed) if !memory.has_held_data => seed.clone(),
             _ => String::new(),
         };
+        let last_valid_spec = if self.is_valid {
+            Some(self.cluster.spec.shape.clone())
+        } else {
+            old.last_valid_spec.clone()
+        };
         Status {
             observed_generation: self.cluster.metadata.generation.unwrap_or_default(),
             phase: phase.into(),
@@ -122,6 +129,7 @@ impl Report<'_> {
             first_pod_template: memory.first_template.clone(),
             upkeep: memory.upkeep.clone(),
             restore: memory.restore.clone(),
+            last_valid_spec,
         }
     }
 

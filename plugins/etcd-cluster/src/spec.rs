@@ -1,9 +1,14 @@
 //! An EtcdCluster's `spec`.
 
+use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::fmt;
+use std::mem::swap;
+
+/// The fields from which members and Services are made.
+const SHAPE: [&str; 6] = ["size", "repository", "version", "pod", "TLS", "service"];
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -24,6 +29,9 @@ pub struct Spec {
     /// The paths of the fields that none of these types has.
     #[serde(skip)]
     pub unknown_fields: Vec<String>,
+    /// Those of [`SHAPE`], as they are written.
+    #[serde(skip)]
+    pub shape: Map<String, Value>,
 }
 
 /// What becomes of the claims and the generated CA when the cluster is deleted.
@@ -162,6 +170,17 @@ impl Spec {
         self.size.try_into().unwrap_or_default()
     }
 
+    /// Exchanges the fields of [`SHAPE`].
+    pub fn swap_shape(&mut self, other: &mut Self) {
+        swap(&mut self.size, &mut other.size);
+        swap(&mut self.repository, &mut other.repository);
+        swap(&mut self.version, &mut other.version);
+        swap(&mut self.pod, &mut other.pod);
+        swap(&mut self.tls, &mut other.tls);
+        swap(&mut self.service, &mut other.service);
+        swap(&mut self.shape, &mut other.shape);
+    }
+
     pub fn encryption(&self) -> Encryption {
         if self.tls.generated {
             return Encryption::Generated;
@@ -206,13 +225,17 @@ impl PodPolicy {
 
 /// Reads a spec, and notes the path of each field that [`Spec`] lacks.
 pub fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Spec, D::Error> {
+    let mut given = Map::deserialize(deserializer)?;
     let mut unknown_fields = Vec::new();
-    let spec: Spec = serde_ignored::deserialize(deserializer, |path| {
+    let spec = serde_ignored::deserialize(&given, |path| {
         // `?` stands for the inside of an `Option`.
         unknown_fields.push(format!("spec.{path}").replace(".?", ""));
-    })?;
+    });
+    let spec: Spec = spec.map_err(D::Error::custom)?;
+    given.retain(|name, _| SHAPE.contains(&name.as_str()));
     Ok(Spec {
         unknown_fields,
+        shape: given,
         ..spec
     })
 }

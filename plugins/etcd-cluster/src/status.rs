@@ -6,6 +6,7 @@ use crate::state::Memory;
 use crate::version;
 use oarlock_sdk::Conditions;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,6 +37,9 @@ pub struct Status {
     pub upkeep: Upkeep,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore: Option<Restoring>,
+    /// What a running cluster keeps to while its spec is faulty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_valid_spec: Option<Map<String, Value>>,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -46,7 +50,7 @@ pub struct Members {
 }
 
 impl Status {
-    fn has_held_data(&self) -> bool {
+    pub fn has_held_data(&self) -> bool {
         // The original operator recorded no ID, and left `Failed` on clusters that had run.
         !self.cluster_id.is_empty() || self.phase == "Running" || self.size > 0
     }

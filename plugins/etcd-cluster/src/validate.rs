@@ -7,7 +7,7 @@ use crate::pod::{
     BUMP, GENERATION, Joining, PodBuilder, REPLACED, STATE, TEMPLATE, TRUST, VERSION,
 };
 use crate::resource::{EtcdCluster, SUFFIX_LENGTH};
-use crate::spec::{Restore, Spec, StaticTls, TlsPolicy};
+use crate::spec::{self, Restore, Spec, StaticTls, TlsPolicy};
 use crate::step::PodSettings;
 use crate::version::{self, InvalidVersion};
 use oarlock_sdk::names::{is_dns_label, is_dns_subdomain, is_label_key, is_label_value};
@@ -58,6 +58,22 @@ pub fn check(cluster: &EtcdCluster, has_held_data: bool) -> Result<(), String> {
         check_restore(restore, spec)?;
     }
     Ok(())
+}
+
+/// Puts the last valid spec in the place of a faulty one, so that a typo stops no repair of a
+/// cluster that has data. Names the fault if it has done so.
+pub fn fall_back(cluster: &mut EtcdCluster) -> Option<String> {
+    let status = &cluster.status;
+    let last_valid = status.last_valid_spec.as_ref();
+    let last_valid = last_valid.filter(|_| status.has_held_data())?;
+    let fault = check(cluster, true).err()?;
+    let mut other = spec::read(last_valid).ok()?;
+    cluster.spec.swap_shape(&mut other);
+    if check(cluster, true).is_err() {
+        cluster.spec.swap_shape(&mut other);
+        return None;
+    }
+    Some(format!("{fault}; the cluster keeps to its last valid spec"))
 }
 
 fn suits_a_service(name: &str) -> bool {

@@ -86,6 +86,30 @@ fn a_faulty_or_paused_cluster_gets_only_a_status() {
 }
 
 #[test]
+fn a_typo_in_a_running_clusters_spec_stops_no_repair_and_changes_no_member() {
+    let valid = json!({"size": 3, "pod": {"labels": {"a": "b"}}});
+    for (field, typo) in [
+        ("size", json!(9)),
+        ("version", json!("3.6")),
+        ("pod", json!({"labels": {"a": "not a value"}})),
+        ("TLS", json!({"caGeneration": 1})),
+    ] {
+        let fixture = Fixture::running(valid.clone(), "3.5.26", Some(json!({})));
+        assert!(!touches_pods(&fixture.reconcile(3)));
+        let last_valid = fixture.status()["lastValidSpec"].take();
+        fixture.edit(|cluster| cluster["spec"][field] = typo);
+        assert!(!touches_pods(&fixture.reconcile(3)), "{field}");
+        fixture.assert_blocked("InvalidSpec", "keeps to its last valid spec");
+        assert_eq!(fixture.condition("Stalled")["reason"], "InvalidSpec");
+
+        fixture.remove("pods", "db-b");
+        fixture.reconcile(1);
+        assert_eq!(fixture.get("pods", "db-b")["metadata"]["labels"]["a"], "b");
+        assert_eq!(fixture.status()["lastValidSpec"], last_valid);
+    }
+}
+
+#[test]
 fn a_missing_status_subresource_is_named_as_the_cause() {
     for reason in [reason::UNKNOWN_KIND, reason::NOT_FOUND] {
         let fixture = Fixture::new(json!({}), json!({}));
