@@ -92,6 +92,16 @@ spec:
       resources:
       - secrets
       verbs:
+      - patch
+      namespaces:
+      - "{namespace}"
+      names:
+      - "*-managed-etcd"
+    - apiGroups:
+      - ""
+      resources:
+      - secrets
+      verbs:
       - get
       namespaces:
       - "{namespace}"

@@ -3,11 +3,13 @@
 use crate::capi::{Cluster, SECRET_TYPE};
 use crate::config::Config;
 use crate::problem::{Problem, Reason};
+use crate::spec::EtcdadmConfig;
 use oarlock_sdk::objects::Secret;
 use oarlock_sdk::pki::{self, Algorithm, CertificateRequest, PkiOperation, PkiRule};
 use oarlock_sdk::prelude::*;
 use oarlock_sdk::reason;
 use oarlock_sdk::secrets::{self, Identity};
+use serde_json::json;
 
 pub const SUFFIX: &str = "-managed-etcd";
 const CERTIFICATE: &str = "tls.crt";
@@ -78,6 +80,32 @@ pub fn create_if_absent(cluster: &Cluster, cx: &Context<Config>) -> Result<()> {
         Err(error) if error.is(reason::ALREADY_EXISTS) => Ok(()),
         Err(error) => Err(error).context("cannot store the CA"),
     }
+}
+
+/// The original made the first config the CA's owner, so the CA would go with the first Machine.
+pub fn hand_to_cluster(
+    config: &EtcdadmConfig,
+    cluster: &Cluster,
+    cx: &Context<Config>,
+) -> Result<()> {
+    let api = cx.api::<Secret>(cluster.namespace());
+    let name = secret_name(cluster);
+    let Some(Secret { metadata, .. }) = api.get(&name).found()? else {
+        return Ok(());
+    };
+    let mut owners = metadata.owner_references;
+    if owners.iter().all(|owner| owner.uid != config.uid()) {
+        return Ok(());
+    }
+    let heir = cluster.owner_reference();
+    owners.retain(|owner| owner.uid != config.uid() && owner.uid != heir.uid);
+    owners.push(heir);
+    let patch = json!({"metadata": {
+        "resourceVersion": metadata.resource_version,
+        "ownerReferences": owners,
+    }});
+    api.patch(&name, &Patch::Merge(patch))?;
+    Ok(())
 }
 
 fn secret_name(cluster: &Cluster) -> String {

@@ -30,6 +30,9 @@ use oarlock_sdk::render::RenderRule;
 use problem::Problem;
 use role::Role;
 use spec::{EtcdadmConfig, Spec};
+use std::time::Duration;
+
+const CA_RETRY: Duration = Duration::from_secs(60);
 
 fn describe(config: &Config) -> Result<Controller> {
     use Verb::{Create, Delete, Get, Patch};
@@ -55,6 +58,11 @@ fn describe(config: &Config) -> Result<Controller> {
         .needs(own_status)
         .needs(init_lock)
         .needs(secrets(&[Get, Create]).names(ending(authority::SUFFIX)))
+        .needs(
+            secrets(&[Patch])
+                .names(ending(authority::SUFFIX))
+                .optional(),
+        )
         .needs(join_address)
         .needs(secrets(&[Get]).names([input::CREDENTIALS]))
         .needs(secrets(&[Get, Patch]).names(["{name}"]))
@@ -67,13 +75,19 @@ fn describe(config: &Config) -> Result<Controller> {
 }
 
 fn reconcile(config: EtcdadmConfig, cx: &Context<Config>) -> Result<Action> {
-    if config.status.ready || capi::is_annotated_paused(&config.metadata) {
+    if capi::is_annotated_paused(&config.metadata) {
         return Ok(Action::await_change());
     }
     let Some((machine, cluster)) = capi::owners(&config, cx)? else {
         return Ok(Action::await_change());
     };
-    if !cluster.is_active() || machine.metadata.is_terminating() {
+    if !cluster.is_active() {
+        return Ok(Action::await_change());
+    }
+    if config.status.ready {
+        return Ok(secure_the_ca(&config, &cluster, cx));
+    }
+    if machine.metadata.is_terminating() {
         return Ok(Action::await_change());
     }
     let lock = Lock::of(&cluster, cx);
@@ -97,6 +111,15 @@ fn reconcile(config: EtcdadmConfig, cx: &Context<Config>) -> Result<Action> {
     };
     reported?;
     Ok(action)
+}
+
+/// A failure is no fault of the config's, whose data is ready.
+fn secure_the_ca(config: &EtcdadmConfig, cluster: &Cluster, cx: &Context<Config>) -> Action {
+    let Err(error) = authority::hand_to_cluster(config, cluster, cx) else {
+        return Action::await_change();
+    };
+    oarlock_sdk::warn!("cannot see to it that the Cluster owns its etcd CA: {error}");
+    Action::requeue(CA_RETRY)
 }
 
 fn provide_data(

@@ -43,6 +43,30 @@ fn a_stored_ca_is_used_and_left_untouched() {
 }
 
 #[test]
+fn a_ca_that_a_ready_config_owns_passes_to_the_cluster() {
+    let world = World::new();
+    world.member("a", builtin());
+    world.rendered("a");
+    let owners = || world.object::<Secret>(CA).unwrap()["metadata"]["ownerReferences"].take();
+    let by_cluster = owners();
+    let uid = world.object::<EtcdadmConfig>("a").unwrap()["metadata"]["uid"].take();
+    let by_config = json!([
+        {"apiVersion": EtcdadmConfig::API_VERSION, "kind": "EtcdadmConfig", "name": "a", "uid": uid},
+    ]);
+    world.edit::<Secret>(CA, |ca| {
+        ca["metadata"]["ownerReferences"] = by_config.clone()
+    });
+    let key = world.value(CA, "tls.key");
+
+    world.fail_next("patch", "secrets");
+    assert_eq!(world.reconcile("a"), after(60));
+    assert_eq!(owners(), by_config);
+    assert_eq!(world.reconcile("a"), Ok(Action::await_change()));
+    assert_eq!(owners(), by_cluster);
+    assert_eq!(world.value(CA, "tls.key"), key);
+}
+
+#[test]
 fn a_ca_that_cannot_be_read_or_stored_fails_the_init_and_is_retried() {
     for verb in ["get", "create"] {
         let world = World::new();
