@@ -83,6 +83,9 @@ sent_by_plugin! {
         /// Whether its filters are guards. Where a change would count without their word, the objects are put to them as new instead.
         #[serde(default, skip_serializing_if = "is_default")]
         pub strict_filter: bool,
+        /// Whether a requeue stays due when its object is reconciled earlier. Of several, the earliest counts.
+        #[serde(default, skip_serializing_if = "is_default")]
+        pub keeps_requeues: bool,
     }
 
     /// Has `reconcile` called with no object, again and again, and never twice at once.

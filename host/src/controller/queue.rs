@@ -5,7 +5,8 @@
 //! never handed out: if it is added meanwhile, it joins a lane when it finishes. So no change is
 //! lost, and no object runs twice at once. A key may stand in a lane that it has outgrown, and is
 //! skipped there. Each key has at most one timer, for a retry, a requeue or the throttle, and
-//! starting it cancels that. A key that is neither wanted, running nor timed has no entry.
+//! starting it cancels that. Only a lasting requeue is set again afterwards, until its time has
+//! come. A key that is neither wanted, running nor timed has no entry.
 
 use super::throttle::Throttle;
 use crate::plugin::QueueMeters;
@@ -38,6 +39,8 @@ pub enum Priority {
 pub enum Next {
     AwaitChange,
     After(Duration),
+    /// The same, but no earlier reconcile cancels it. Of several, the earliest counts.
+    Lasting(Duration),
     Retry,
     /// Another revision takes its turn soon. A failure leaves the backoff as it is.
     Experiment {
@@ -52,6 +55,8 @@ struct Entry {
     wanted: Option<Priority>,
     wanted_at: Option<Instant>,
     due: Option<Instant>,
+    /// That of a [`Next::Lasting`].
+    lasting_due: Option<Instant>,
     failures: u32,
     is_in_experiment: bool,
     /// Nothing but passes over every object has wanted it, so a filter has yet to be asked.
@@ -271,6 +276,7 @@ impl Queue {
                 self.timers.insert((until, key));
                 continue;
             }
+            entry.lasting_due.take_if(|due| *due <= now);
             entry.is_running = true;
             entry.is_offered_again = true;
             entry.is_in_experiment = false;
@@ -295,7 +301,8 @@ impl Queue {
     /// Ends the reconcile of a key that [`Self::start`] gave.
     pub fn finish(&mut self, key: Arc<Key>, next: Next, now: Instant) {
         if let Some(entry) = self.entries.get_mut(&key) {
-            entry.is_offered = next == Next::AwaitChange && entry.is_offered_again;
+            let awaits_change = next == Next::AwaitChange && entry.lasting_due.is_none();
+            entry.is_offered = awaits_change && entry.is_offered_again;
         }
         self.put_back(key, next, now);
     }
@@ -308,7 +315,9 @@ impl Queue {
         entry.is_running = false;
         let delay = match next {
             Next::AwaitChange => None,
-            Next::After(delay) => Some(delay.clamp(FIRST_BACKOFF, LONGEST_DELAY)),
+            Next::After(delay) | Next::Lasting(delay) => {
+                Some(delay.clamp(FIRST_BACKOFF, LONGEST_DELAY))
+            }
             Next::Retry => Some(backoff(entry.failures)),
             Next::Experiment { .. } => Some(FIRST_BACKOFF),
         };
@@ -321,13 +330,17 @@ impl Queue {
         if entry.is_in_experiment && entry.wanted.is_some() {
             entry.wanted = Some(Priority::Experiment);
         }
-        entry.due = delay.map(|delay| now + delay);
+        let due = delay.map(|delay| now + delay);
+        entry.due = due.into_iter().chain(entry.lasting_due).min();
+        if let Next::Lasting(_) = next {
+            entry.lasting_due = entry.due;
+        }
         if let Some(due) = entry.due {
             self.timers.insert((due, key.clone()));
         }
         if let Some(priority) = entry.wanted {
             self.lanes[priority as usize].push_back(key);
-        } else if delay.is_none() {
+        } else if entry.due.is_none() {
             self.remove_entry(&key);
         }
         self.give_back_room();
@@ -392,6 +405,25 @@ mod tests {
         assert_eq!(queue.start(now), Some(key("a")));
         queue.finish(key("a"), Next::AwaitChange, now);
         assert!(queue.start(now).is_none() && queue.entries.is_empty());
+    }
+
+    #[test]
+    fn only_a_lasting_requeue_outlives_an_earlier_reconcile() {
+        let hour = Duration::from_secs(3600);
+        for (next, is_kept) in [(Next::After(hour), false), (Next::Lasting(hour), true)] {
+            let mut queue = queue();
+            let now = Instant::now();
+            for next in [next, Next::Retry, Next::AwaitChange] {
+                queue.add(key("a"), Priority::Change, now);
+                assert_eq!(queue.start(now), Some(key("a")));
+                queue.finish(key("a"), next, now);
+            }
+            assert_eq!(queue.next_due(), is_kept.then_some(now + hour));
+            assert_eq!(queue.start(now + hour).is_some(), is_kept);
+            assert!(!queue.is_offered(&key("a")));
+            queue.finish(key("a"), Next::AwaitChange, now + hour);
+            assert!(queue.entries.is_empty());
+        }
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The queue under random use, beside a plain record of what it owes.
 
-use super::queue::{Next, Priority, Queue};
+use super::queue::{FIRST_BACKOFF, Next, Priority, Queue};
 use crate::plugin::QueueMeters;
 use oarlock_contract::reconcile::Key;
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,6 +15,8 @@ struct Model {
     added: BTreeSet<Arc<Key>>,
     /// With the earliest time at which they may start for that reason.
     timed: BTreeMap<Arc<Key>, Instant>,
+    /// The same for lasting requeues, which only a start at that time or later settles.
+    lasting: BTreeMap<Arc<Key>, Instant>,
 }
 
 impl Model {
@@ -24,8 +26,12 @@ impl Model {
         };
         let was_added = self.added.remove(&key);
         let due = self.timed.remove(&key);
+        let is_lasting_due = self.lasting.get(&key).is_some_and(|due| *due <= self.now);
+        if is_lasting_due {
+            self.lasting.remove(&key);
+        }
         assert!(
-            was_added || due.is_some_and(|due| due <= self.now),
+            was_added || is_lasting_due || due.is_some_and(|due| due <= self.now),
             "{key} started for no reason"
         );
         assert!(
@@ -39,6 +45,11 @@ impl Model {
         self.running.remove(&key);
         match next {
             Next::AwaitChange => {}
+            Next::Lasting(delay) => {
+                let due = self.now + delay.max(FIRST_BACKOFF);
+                let earliest = self.lasting.entry(key.clone()).or_insert(due);
+                *earliest = due.min(*earliest);
+            }
             Next::After(delay) => {
                 self.timed.insert(key.clone(), self.now + delay);
             }
@@ -78,6 +89,7 @@ impl Model {
                         has_failed: random.bool(),
                     },
                     Next::After(Duration::from_millis(random.u64(..500))),
+                    Next::Lasting(Duration::from_millis(random.u64(..500))),
                 ];
                 if let Some(key) = random.choice(&self.running).cloned() {
                     self.finish(key, nexts[random.usize(..nexts.len())], random.u8(..10) > 0);
@@ -119,6 +131,7 @@ fn no_wake_up_is_lost_and_no_object_overlaps_itself() {
             running,
             added,
             timed: BTreeMap::new(),
+            lasting: BTreeMap::new(),
         };
         let keys = random.u8(1..8);
         for _ in 0..2000 {
@@ -131,6 +144,7 @@ fn no_wake_up_is_lost_and_no_object_overlaps_itself() {
             model.added,
             model.timed
         );
+        assert_eq!(model.lasting, BTreeMap::new());
         assert_eq!((model.queue.unsettled(), meters.depth.get()), (vec![], 0));
         throttled += u32::from(meters.throttles.get() > 0);
     }

@@ -260,6 +260,11 @@ impl Reconciler {
         Finished {
             next: match (&self.job, next) {
                 (Job::Timer(period), Next::AwaitChange) => Next::After(*period),
+                (Job::Objects(hooks), Next::After(delay))
+                    if hooks.watched.controller().keeps_requeues =>
+                {
+                    Next::Lasting(delay)
+                }
                 _ => next,
             },
             is_costly: has_failed || signals.has_written,

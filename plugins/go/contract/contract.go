@@ -289,6 +289,10 @@ type Controller struct {
 	// The finalizers that it looks after. One that no controller lists is every controller's.
 	Finalizers []string `json:"finalizers,omitempty"`
 
+	// Whether a requeue stays due when its object is reconciled earlier. Of several, the earliest
+	// counts.
+	KeepsRequeues bool `json:"keepsRequeues,omitempty"`
+
 	// How often every object is reconciled even if nothing changed. At least 1000; never, if unset.
 	ResyncMs *uint64 `json:"resyncMs,omitempty"`
 

@@ -1319,6 +1319,8 @@ class Controller(Wire):
     """Whether `reconcile` is also called, with no object, after a primary object is deleted."""
     finalizers: Sequence[str] = ()
     """The finalizers that it looks after. One that no controller lists is every controller's."""
+    keeps_requeues: bool = False
+    """Whether a requeue stays due when its object is reconciled earlier. Of several, the earliest counts."""
     resync_ms: int | None = None
     """How often every object is reconciled even if nothing changed. At least 1000; never, if unset."""
     strict_filter: bool = False

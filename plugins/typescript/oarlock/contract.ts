@@ -1221,6 +1221,8 @@ export type Controller = {
   deletions?: boolean | undefined;
   /** The finalizers that it looks after. One that no controller lists is every controller's. */
   finalizers?: string[] | undefined;
+  /** Whether a requeue stays due when its object is reconciled earlier. Of several, the earliest counts. */
+  keepsRequeues?: boolean | undefined;
   /** How often every object is reconciled even if nothing changed. At least 1000; never, if unset. */
   resyncMs?: number | undefined;
   /**

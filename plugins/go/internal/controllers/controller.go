@@ -81,6 +81,8 @@ func (c *Controller) Describe(resync time.Duration) contract.Controller {
 		Deletions:    true,
 		AnyKey:       true,
 		StrictFilter: true,
+		// Before 0.23, controller-runtime's own queue does, and operators rely on it.
+		KeepsRequeues: true,
 	}
 	if resync > 0 {
 		milliseconds := uint64(max(resync, time.Second).Milliseconds())
