@@ -1,4 +1,5 @@
 {{- $accounts := include "oarlock.accounts" . | fromJson }}
+{{- $hasOldHost := include "oarlock.hasOldHost" . }}
 {{- range $name, $plugin := include "oarlock.plugins" . | fromJson }}
   {{- $values := get $.Values.plugins $name | default dict }}
   {{- /* An override replaces the whole field: merged grants would allow more than was written. */}}
@@ -11,14 +12,14 @@
     {{- $_ := set $config "agentImage" (dig "agentImage" $image $config) }}
     {{- $_ := set $plugin.spec "config" $config }}
   {{- end }}
-  {{- /* A server-side apply that empties a map makes a null of it, which the API server refuses. */}}
-  {{- if not $plugin.spec.config }}
-    {{- $_ := unset $plugin.spec "config" }}
-  {{- end }}
   {{- with get $accounts.given $name }}
     {{- $_ := set $plugin.spec "serviceAccount" . }}
   {{- end }}
   {{- $module := merge $plugin.spec.module (pick $values "publicKeys" "identities" "trustedRoot" "signature" "bundle") }}
+  {{- /* An undo sets this field. If the chart did not, that pin would outlast every upgrade. */}}
+  {{- if and (or $module.file $module.configMap) (not $module.sha256) (not $hasOldHost) }}
+    {{- $_ := set $module "sha256" "any" }}
+  {{- end }}
   {{- if and $.Values.requireSignatures (not (and (or $module.publicKeys $module.identities) (or $module.signature $module.bundle $module.oci))) }}
     {{- fail (printf "requireSignatures would refuse %s: set plugins.%s.publicKeys or .identities%s" $name $name (ternary ", and .signature or .bundle" "" (empty $module.oci))) }}
   {{- end }}

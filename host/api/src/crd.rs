@@ -156,6 +156,11 @@ fn spec_schema() -> Value {
     let mut spec = structural::schema_for::<PluginSpec>();
     let fields = &mut spec["properties"];
     fields["namespaces"]["items"]["pattern"] = DNS_LABEL.into();
+    // A server-side apply that empties a map makes a null of it, which would be refused. A default
+    // would also do, but it would change every stored spec.
+    for map in ["config", "grants", "limits", "rollout"] {
+        fields[map]["nullable"] = true.into();
+    }
 
     let account = &mut fields["serviceAccount"];
     account["required"] = json!(["namespace", "name"]);
@@ -167,7 +172,7 @@ fn spec_schema() -> Value {
                           .exists_one(given, given)";
     fields["module"]["x-kubernetes-validations"] = json!([
         {"rule": has_one_source, "message": ONE_SOURCE},
-        {"rule": "!has(self.url) || has(self.sha256)", "message": URL_NEEDS_DIGEST},
+        {"rule": "!has(self.url) || has(self.sha256) && self.sha256 != 'any'", "message": URL_NEEDS_DIGEST},
     ]);
     add_signer_rules(&mut fields["module"]);
 

@@ -2,7 +2,7 @@
 
 use super::{SignerIdentity, Signers, Span, TrustedRoot};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 
@@ -25,9 +25,12 @@ pub struct Module {
     /// A download. It needs `sha256`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<Download>,
-    /// The SHA-256 that the module must have, in hex.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(pattern(r"^(sha256:)?[0-9a-fA-F]{64}$"))]
+    /// The SHA-256 that the module must have, in hex. `any` is the same as none, but replaces the pin of an undo when it is applied.
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "unless_any"
+    )]
+    #[schemars(pattern(r"^((sha256:)?[0-9a-fA-F]{64}|any)$"))]
     pub sha256: Option<String>,
     /// Cosign public keys, in PEM. One of them, or of `identities`, must have signed the module.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -104,6 +107,11 @@ pub struct Download {
     pub ca_bundle: Option<String>,
 }
 
+fn unless_any<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let text = Option::<String>::deserialize(deserializer)?;
+    Ok(text.filter(|text| text != ANY_DIGEST))
+}
+
 /// The one source that a [`Module`] names.
 pub enum Source<'a> {
     File(&'a Path),
@@ -112,6 +120,7 @@ pub enum Source<'a> {
     Url(&'a Download),
 }
 
+pub const ANY_DIGEST: &str = "any";
 pub const ONE_SOURCE: &str = "give exactly one of file, oci, configMap and url";
 pub const URL_NEEDS_DIGEST: &str = "url needs sha256";
 

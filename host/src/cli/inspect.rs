@@ -334,8 +334,7 @@ pub struct Document<'a> {
 #[serde(rename_all = "camelCase")]
 struct Spec<'a> {
     module: &'a api::Module,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    config: Option<&'a Map<String, Value>>,
+    config: &'a Map<String, Value>,
     /// Those that differ from their defaults.
     #[serde(flatten)]
     others: Map<String, Value>,
@@ -373,16 +372,11 @@ impl<'a> Document<'a> {
             metadata,
             spec: Spec {
                 module: &spec.module,
-                config: Some(&spec.config),
+                config: &spec.config,
                 others: other_fields(plugin)?,
                 grants: &spec.grants,
             },
         })
-    }
-
-    /// A server-side apply that empties a map makes a null of it, which the API server refuses.
-    pub fn drop_empty_config(&mut self) {
-        self.spec.config.take_if(|config| config.is_empty());
     }
 }
 

@@ -5,8 +5,7 @@ use super::tenants::Tenants;
 use crate::cluster::{Change, Cluster, Error, Object, Query, Subscription, Update, Watch, plugins};
 use crate::rollout::Desired;
 use crate::rollout::fetch::Folder;
-use oarlock_api::{Controls, documents};
-use serde::Deserialize;
+use oarlock_api::documents;
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -92,14 +91,14 @@ fn apply(change: &Change, folder: &Folder, plugins: &mut Plugins) -> bool {
 pub(super) fn desired(object: &Object, folder: &Folder) -> Desired {
     let document = object.value();
     let generation = document["metadata"]["generation"].as_i64();
-    let controls = Controls::deserialize(&document["spec"]).ok();
     let uid = Some(object.uid.to_string());
     let labels = labels(&document);
     let plugin = documents::plugin(document).map_err(|error| error.to_string());
     Desired {
-        controls: plugin
-            .as_ref()
-            .map_or(controls, |plugin| Some(plugin.spec.controls())),
+        controls: match &plugin {
+            Ok(plugin) => Some(plugin.spec.controls()),
+            Err(_) => documents::controls(object.value()),
+        },
         labels,
         ceiling: None,
         refusal: None,

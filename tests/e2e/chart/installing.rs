@@ -52,6 +52,31 @@ async fn the_pod_passes_restricted_pod_security() {
 }
 
 #[tokio::test]
+async fn an_upgrade_does_not_pass_over_the_pin_of_an_undo() {
+    let cluster = Cluster::private().await;
+    let name = "cloud-config";
+    let values = json!({"plugins": {name: {"enabled": true}}});
+    install(&cluster, "oarlock", values.clone());
+    let plugins = cluster.global(PLUGINS);
+    let pin = json!({"spec": {"module": {"sha256": "a".repeat(64)}}});
+    plugins.patch(name, pin).await;
+
+    let refusal = install_chart(&cluster, "oarlock", CHART, values.clone()).unwrap_err();
+    assert_contains(&refusal, &["conflict", ".spec.module.sha256"]);
+    let forced = [
+        "upgrade",
+        "oarlock",
+        CHART,
+        "-n",
+        "oarlock",
+        "--force-conflicts",
+    ];
+    helm(&forced, &values, Some(cluster.kubeconfig())).unwrap();
+    let plugin = plugins.get(name).await.unwrap();
+    assert_eq!(plugin["spec"]["module"]["sha256"], "any");
+}
+
+#[tokio::test]
 async fn every_switch_installs_what_was_built_and_text_stays_text() {
     let cluster = Cluster::private().await;
     install(&cluster, "oarlock", switch_on(&shipped()));
@@ -67,9 +92,7 @@ async fn every_switch_installs_what_was_built_and_text_stays_text() {
     let built = built_for_chart();
     for name in shipped() {
         let spec = plugins.get(&name).await.unwrap()["spec"].take();
-        let mut document = documents(&built[&format!("{name}.yaml")]).pop().unwrap();
-        let fields = document["spec"].as_object_mut().unwrap();
-        fields.retain(|name, value| name != "config" || *value != json!({}));
+        let document = documents(&built[&format!("{name}.yaml")]).pop().unwrap();
         // The API server adds defaults.
         assert_eq!(merge(spec.clone(), document["spec"].clone()), spec);
         let printed = built.get(&format!("{name}.rbac-account.yaml"));

@@ -223,7 +223,8 @@ fn an_identity_and_a_bundle_meet_the_demand_for_signatures() {
     let values = json!({"requireSignatures": true, "plugins": {"pod-secret": plugin}});
     let objects = render(values).unwrap();
     let module = &of_kind(&objects, "Plugin")[0]["spec"]["module"];
-    assert_eq!(module, &merge(json!({"file": "pod-secret.wasm"}), signed));
+    let source = json!({"file": "pod-secret.wasm", "sha256": "any"});
+    assert_eq!(module, &merge(source, signed));
 }
 
 #[test]

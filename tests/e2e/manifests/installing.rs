@@ -135,25 +135,37 @@ async fn the_output_alone_makes_a_plugin_work_from_a_file_and_from_a_registry() 
 }
 
 #[tokio::test]
-async fn a_server_side_apply_can_take_a_configuration_away() {
+async fn a_server_side_apply_can_empty_each_map_of_a_spec() {
     let cluster = Cluster::private().await;
     cluster.install_plugin_crd().await;
-    cluster.global(NAMESPACES).create(HOME, json!({})).await;
     let folder = Folder::with(&[]);
-    for config in [json!({"gzip": true}), json!({})] {
-        let mut manifests = oarlock("manifests");
-        manifests
-            .arg(dist("plugins/cloud-config.wasm"))
-            .arg("--config");
-        manifests.arg(folder.write("config", config.to_string()));
-        let file = folder.write("objects.yaml", stdout_of(&mut manifests));
-        stdout_of(
-            cluster
-                .kubectl()
-                .args(["apply", "--server-side", "-f"])
-                .arg(file),
-        );
+    let module = json!({"file": "a.wasm"});
+    let filled = json!({
+        "module": module,
+        "config": {"gzip": true},
+        "grants": {"kube": [CONFIG_MAPS.rule(&["get"])]},
+        "limits": {"concurrency": 2},
+        "rollout": {"rollback": false},
+    });
+    let emptied =
+        json!({"module": module, "config": {}, "grants": {}, "limits": {}, "rollout": {}});
+    for spec in [&filled, &emptied] {
+        let plugin = json!({
+            "apiVersion": "oarlock.dev/v1alpha1",
+            "kind": "Plugin",
+            "metadata": {"name": "emptied"},
+            "spec": spec,
+        });
+        let file = folder.write("plugin.json", plugin.to_string());
+        let mut apply = cluster.kubectl();
+        stdout_of(apply.args(["apply", "--server-side", "-f"]).arg(file));
     }
-    let plugin = cluster.global(PLUGINS).get("cloud-config").await.unwrap();
-    assert_eq!(plugin["spec"].get("config"), None);
+    let plugin = cluster.global(PLUGINS).get("emptied").await.unwrap();
+    let document = folder.write("stored.json", plugin.to_string());
+    let roles = stdout_of(oarlock("rbac").arg("-f").arg(document));
+    assert!(!roles.contains("configmaps"), "{roles}");
+    for map in ["config", "grants", "limits", "rollout"] {
+        let fields = plugin["spec"][map].as_object();
+        assert!(fields.is_none_or(|fields| fields.is_empty()), "{plugin}");
+    }
 }

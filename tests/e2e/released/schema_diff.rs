@@ -29,6 +29,15 @@ const VALIDATIONS: &str = "x-kubernetes-validations";
 /// Pairs of a released CEL rule or pattern and a successor that accepts at least as much. No test
 /// can tell that, so whoever rewrites one reasons it out and adds it here.
 const LOOSENED: &[(&str, &str)] = &[
+    // The released pattern refused `any`.
+    (
+        "^(sha256:)?[0-9a-fA-F]{64}$",
+        "^((sha256:)?[0-9a-fA-F]{64}|any)$",
+    ),
+    (
+        "!has(self.url) || has(self.sha256)",
+        "!has(self.url) || has(self.sha256) && self.sha256 != 'any'",
+    ),
     // If `spec.TLS` is unchanged as a whole, so is each of its fields.
     (
         "!has(oldSelf.status) || !has(oldSelf.status.phase) || oldSelf.status.phase != 'Running' \

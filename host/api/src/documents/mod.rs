@@ -5,7 +5,7 @@ mod tenant;
 mod validate;
 
 pub use error::{ConfigTooLarge, Error, InvalidPlugin, Problem};
-pub use validate::{check_account, plugin};
+pub use validate::{check_account, controls, plugin};
 
 use crate::{API_VERSION, GROUP, KIND, POLICY_KIND, Plugin, TENANT_KIND, yaml};
 use serde_json::{Map, Value};

@@ -2,7 +2,8 @@
 
 use super::error::{ConfigTooLarge, InvalidPlugin, LARGEST_CONFIG};
 use crate::{
-    API_VERSION, KIND, LONGEST_TENANT_NAME, Plugin, PluginSpec, ServiceAccount, TENANT_KIND,
+    API_VERSION, Controls, KIND, LONGEST_TENANT_NAME, Plugin, PluginSpec, ServiceAccount,
+    TENANT_KIND,
 };
 use oarlock_contract::errors::in_plain_words;
 use oarlock_contract::names::{is_dns_label, is_dns_subdomain};
@@ -48,6 +49,12 @@ struct Metadata {
     /// Kustomize and Helm add it to a Plugin too, where kubectl ignores it.
     #[serde(default)]
     namespace: Value,
+}
+
+/// What can still be read of a document that [`plugin`] refuses.
+pub fn controls(mut document: Value) -> Option<Controls> {
+    drop_nulls_outside_config(&mut document);
+    Controls::deserialize(&document["spec"]).ok()
 }
 
 /// Reads one Plugin or TenantPlugin, from a file or from the API server.

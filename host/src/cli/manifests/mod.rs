@@ -116,7 +116,6 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     text += &roles.yaml;
     text += &output::yaml_stream(&config_maps)?;
     let mut document = inspect::Document::of(&plugin)?;
-    document.drop_empty_config();
     if written.is_some() && !plugin.annotations.is_empty() {
         document.metadata["annotations"] = json!(plugin.annotations);
     }

@@ -5,7 +5,7 @@ use super::tenant_limits;
 use crate::cli::live::Snapshot;
 use crate::cli::output;
 use anyhow::{Context, Result, ensure};
-use oarlock_api::{Limits, Pinned, RECONCILE_ANNOTATION};
+use oarlock_api::{ANY_DIGEST, Limits, Pinned, RECONCILE_ANNOTATION};
 use serde_json::{Value, json};
 
 /// Sets the spec's module, configuration and limits back to those of a good revision.
@@ -39,7 +39,10 @@ pub async fn run(args: Args) -> Result<()> {
             "the spec of {name} is at revision {} already: pick another with --to-revision",
             pinned.revision
         );
-        let is_pinned = |plugin: &Value| plugin["spec"]["module"]["sha256"].is_string();
+        let is_pinned = |plugin: &Value| {
+            let digest = plugin["spec"]["module"]["sha256"].as_str();
+            digest.is_some_and(|digest| digest != ANY_DIGEST)
+        };
         let is_newly_pinned = is_pinned(&snapshot.object) && !is_pinned(&before);
         Ok((pinned, is_newly_pinned))
     };
@@ -59,7 +62,9 @@ pub async fn run(args: Args) -> Result<()> {
              that to follow it again."
         );
     }
-    eprintln!("The next `kubectl apply --server-side` needs --force-conflicts to change this.");
+    eprintln!(
+        "The next `helm upgrade` or `kubectl apply --server-side` needs --force-conflicts to change this."
+    );
     Ok(())
 }
 
