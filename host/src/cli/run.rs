@@ -210,6 +210,11 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
     let cluster = args.cluster.connect().await?;
     cluster.watches.budget.set_limit(args.watch_memory.0);
     let namespace = args.host.namespace(&cluster);
+    ensure!(
+        args.host.namespace.is_some() || !args.webhooks.would_exempt_the_context(),
+        "no hook is asked about writes in the host's own namespace, which would be the context's \
+         ({namespace}): name one that holds nothing else, with --namespace"
+    );
     let lease = replicas
         .leader_elect
         .then(|| Key::new(Some(&namespace), &replicas.leader_election_id));

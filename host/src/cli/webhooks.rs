@@ -81,6 +81,12 @@ impl WebhookOptions {
         }
     }
 
+    /// Whether, without `--namespace`, hooks would pass over a namespace that people work in. A
+    /// host behind a Service runs in a pod, and has that one's.
+    pub fn would_exempt_the_context(&self) -> bool {
+        self.are_on() && !self.is_temporary && self.webhook_service.is_none()
+    }
+
     /// Starts the server, if it is asked for. `installation` is the name that its replicas share.
     pub async fn start(
         &self,

@@ -110,7 +110,8 @@ impl<'a> Plugins<'a> {
     }
 
     pub fn start_with_webhooks(&self) -> Result<Process> {
-        Process::start(self.command().arg("--webhook-bind-address=127.0.0.1:0"))
+        let flags = ["--webhook-bind-address=127.0.0.1:0", "--namespace=default"];
+        Process::start(self.command().args(flags))
     }
 
     /// Gives the first Plugin, a publisher, a module that no host has seen.

@@ -16,6 +16,13 @@ async fn it_adds_defaults_refuses_what_lacks_a_label_and_spares_what_is_already_
     run.arg("--kubeconfig").arg(fixture.cluster.kubeconfig());
     run.arg("--plugin-dir").arg(dist("plugins"));
     run.args(["--log-format=json", "--webhook-bind-address=127.0.0.1:0"]);
+    let refused = run.output().unwrap();
+    assert!(!refused.status.success());
+    assert_contains(
+        &String::from_utf8_lossy(&refused.stderr),
+        &["(default)", "--namespace"],
+    );
+    run.args(["--namespace", "kube-public"]);
     let _host = Host::spawn_command(&mut run, Folder::with(&[]));
     let shipped = read_yaml(&dist("plugins/require-labels.yaml"));
     fixture.plugins.apply(NAME, shipped).await;
