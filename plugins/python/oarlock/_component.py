@@ -17,6 +17,9 @@ from .plugin import ControllerPlugin, ModulePlugin, RendererPlugin, RenderError
 
 T = TypeVar("T")
 
+# How a traceback names the project's files. See `FOLDERS` in _build.py.
+FILE_OF_PROJECT = 'File "/1/'
+
 # No file can be read after the build, and the standard library imports these only when it first needs them.
 for module in ("_strptime", "ast", "difflib", "encodings.ascii", "encodings.idna", "tokenize", "unicodedata"):
     import_module(module)
@@ -47,7 +50,10 @@ class HostLog(logging.Handler):
         try:
             if _host.backend is not None:
                 level = interfaces["telemetry"].Level(min(record.levelno // 10, 4))
-                _host.call("telemetry.log", level, _host.printable(self.format(record)))
+                text = self.format(record)
+                if record.exc_info:
+                    text = text.replace(FILE_OF_PROJECT, 'File "')
+                _host.call("telemetry.log", level, _host.printable(text))
         except Exception:
             self.handleError(record)
 

@@ -289,7 +289,7 @@ async fn every_call_works_and_an_exception_is_retried_logged_and_replayed(projec
     assert_contains(
         text(&traceback["message"]),
         &[
-            "every_call.py\", line",
+            "File \"every_call.py\", line",
             "in reconcile",
             "KeyError: 'missing'",
         ],
