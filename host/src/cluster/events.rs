@@ -332,3 +332,47 @@ fn forget_older_half(all: &mut HashMap<u64, Series>) {
     let (_, median, _) = times.select_nth_unstable(all.len() / 2);
     all.retain(|_, series| series.seen_at > *median);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cluster::{LeaseGuard, Reply, Transport, reply_of};
+    use bytes::Bytes;
+    use http_body_util::Full;
+
+    /// Takes every request, and keeps its method.
+    struct Listener(Arc<Mutex<Vec<Method>>>);
+
+    #[async_trait::async_trait]
+    impl Transport for Listener {
+        async fn send(
+            &self,
+            request: http::Request<Bytes>,
+            _: &LeaseGuard,
+        ) -> Result<Reply, tower::BoxError> {
+            self.0.lock().push(request.method().clone());
+            Ok(reply_of(http::Response::new(Full::<Bytes>::from("{}"))))
+        }
+    }
+
+    #[tokio::test]
+    async fn a_repeat_after_a_long_silence_is_a_new_event() {
+        let methods = Arc::<Mutex<Vec<Method>>>::default();
+        let recorder = Recorder::new(Server::over(Listener(methods.clone())));
+        let regarding = ObjectReference::to_plugin(PluginId::parse("a"), None);
+        let event = serde_json::from_value(json!({"reason": "Tired", "message": "of it"})).unwrap();
+        let pass = |time| {
+            for series in recorder.shared.series.lock().values_mut() {
+                series.sent_at -= time;
+            }
+        };
+
+        recorder.record("a", &regarding, &event).await.unwrap();
+        pass(QUIET);
+        recorder.record("a", &regarding, &event).await.unwrap();
+        pass(LONGEST_SILENCE + QUIET);
+        assert!(!recorder.repeat("a", &regarding, &event));
+        recorder.record("a", &regarding, &event).await.unwrap();
+        assert_eq!(*methods.lock(), [Method::POST, Method::PATCH, Method::POST]);
+    }
+}

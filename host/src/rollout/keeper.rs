@@ -38,11 +38,11 @@ pub async fn keep(
     mut revisions: Vec<Pinned>,
     report: impl Fn(String, Result<(), Error>),
 ) {
-    let mut delays = ExponentialBuilder::new()
+    let backoff = ExponentialBuilder::new()
         .with_max_delay(CHECK_PERIOD)
         .with_jitter()
-        .without_max_times()
-        .build();
+        .without_max_times();
+    let mut delays = backoff.build();
     let mut checked = Checked::new();
     loop {
         let mut has_failed = false;
@@ -59,6 +59,9 @@ pub async fn keep(
         if let Err(error) = copies.retain(&digests).await {
             tracing::debug!(%error, "cannot remove old copies of modules");
             has_failed = true;
+        }
+        if !has_failed {
+            delays = backoff.build();
         }
         let retry_delay = if has_failed { delays.next() } else { None };
         tokio::time::sleep(retry_delay.unwrap_or(CHECK_PERIOD)).await;

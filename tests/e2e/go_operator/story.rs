@@ -108,6 +108,7 @@ impl Story<'_> {
             ("create-strict", "BadRequest"),
             ("create-twice", "AlreadyExists"),
             ("discover", "[ok true]"),
+            ("get-cluster-scoped", "[ok]"),
             ("get-evicted", "NotFound"),
             ("get-scaled", "[ok 3]"),
             ("map-Thing", "no match"),

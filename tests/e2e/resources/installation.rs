@@ -125,11 +125,15 @@ impl Installation {
     pub async fn replace_pod(&self, host: &mut Host) {
         host.terminate();
         assert!(host.exit_status().await.success());
+        *host = self.new_pod();
+    }
+
+    pub fn new_pod(&self) -> Host {
         let cache = tempfile::tempdir_in(self.modules.path()).unwrap().keep();
         let mut command = Command::new(dist("oarlock"));
         command.args(["run", "--cache-dir"]).arg(cache);
         command.arg("--plugin-dir").arg(self.modules.path());
-        *host = self.host_from(&mut command, self.cluster.kubeconfig());
+        self.host_from(&mut command, self.cluster.kubeconfig())
     }
 
     fn try_rollout(&self, arguments: &[&str]) -> Output {

@@ -2,7 +2,8 @@
 
 use super::installation::{Installation, message, ready_and_serving, reason, upgrade};
 use crate::support::kind::CONFIG_MAPS;
-use crate::support::probe::{self, Probe};
+use crate::support::probe::{self, Calls, Probe};
+use crate::support::proxy::{Fault, Proxy};
 use crate::support::*;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
@@ -97,6 +98,37 @@ async fn a_copy_goes_when_its_module_is_replaced_or_its_plugin_deleted() {
 }
 
 #[tokio::test]
+async fn a_copy_is_downloaded_for_a_check_only_if_it_has_changed_and_is_made_again_if_it_is_gone() {
+    let fixture = Installation::new().await;
+    let proxy = Proxy::to(&fixture.cluster).await;
+    let _host = fixture.host_behind(&proxy);
+    let first = from_file(&fixture, &probe::module('g'));
+    fixture.establish(&first).await;
+    kept(&fixture, "Kept").await;
+
+    // While the old copy cannot be removed, the checks come every few seconds.
+    let removal = ["DELETE ", "/configmaps/"];
+    proxy.inject(usize::MAX, &removal, Fault::Status(500));
+    let wait_for_checks = async |count| {
+        eventually(async || ensure(proxy.count(&removal) >= count, "too few checks")).await;
+    };
+    let status = fixture.establish(&fixture.probe("2")).await;
+    let digest = &text(&status["lastGood"]["module"]["sha256"])[..12];
+    let downloads = || proxy.count(&["GET ", "/configmaps/", digest]);
+    wait_for_checks(2).await;
+    let after_first_look = downloads();
+    wait_for_checks(3).await;
+    assert_eq!(downloads(), after_first_look);
+
+    let all = copies(&fixture).await;
+    let mut names = all.iter().map(name_of);
+    let name = names.find(|name| name.contains(digest)).unwrap();
+    let maps = fixture.cluster.api(CONFIG_MAPS, &fixture.name);
+    maps.delete(name).await;
+    maps.wait_for(name, |_| true).await;
+}
+
+#[tokio::test]
 async fn status_says_when_a_module_is_too_large_to_keep() {
     let fixture = Installation::new().await;
     let _host = fixture.host();
@@ -165,4 +197,32 @@ async fn a_forged_copy_is_not_run_and_the_rejected_revision_serves_until_the_goo
         .status(|status| status["running"] == good["running"])
         .await;
     assert_eq!(fixture.settle(&host).await, good["running"]["revision"]);
+}
+
+#[tokio::test]
+async fn a_rejected_revision_that_stands_in_deletes_nothing_unasked() {
+    let fixture = Installation::new().await;
+    let mut host = fixture.host();
+    let deletes = CONFIG_MAPS.rule(&["delete"]);
+    let good = from_file(&fixture, &probe::module('g')).allow(deletes.clone());
+    fixture.first_version(&host, &good).await;
+    kept(&fixture, "Kept").await;
+    let delete = Calls::new(CONFIG_MAPS, Some(&fixture.name)).delete("precious");
+    let steps = json!([delete, {"panic": "off by one"}]);
+    let candidate = upgrade(fixture.probe("1").allow(deletes), steps);
+    fixture.apply(&candidate).await;
+    let rejected = fixture.becomes("RolledBack").await["rejected"].take();
+
+    let maps = fixture.cluster.api(CONFIG_MAPS, &fixture.name);
+    fixture.modules.remove(GOOD_FILE);
+    host.terminate();
+    host.exit_status().await;
+    for copy in copies(&fixture).await {
+        maps.delete(name_of(&copy)).await;
+    }
+    maps.create("precious", json!({})).await;
+    let host = fixture.new_pod();
+    let failure = host.log.wait_for(&line("reconcile failed")).await;
+    assert_eq!(failure["revision"], rejected["revision"]);
+    assert!(maps.get("precious").await.is_some());
 }

@@ -3,9 +3,9 @@
 use super::installation::{
     Installation, message, progress, ready_and_serving, reason, scripted, upgrade,
 };
-use crate::support::kind::CONFIG_MAPS;
+use crate::support::kind::{CONFIG_MAPS, PODS};
 use crate::support::probe::{Calls, Probe};
-use crate::support::proxy::Proxy;
+use crate::support::proxy::{Fault, Proxy};
 use crate::support::*;
 
 /// More failures than it takes to reject a revision that fails alone.
@@ -392,4 +392,40 @@ async fn a_trap_in_map_is_rolled_back() {
         text(&fixture.becomes("RolledBack").await["rejected"]["reason"]),
         &["in map", "off by one"],
     );
+}
+
+#[tokio::test]
+async fn a_failure_in_map_counts_only_while_the_cache_that_it_reads_works() {
+    let fixture = Installation::new().await;
+    let proxy = Proxy::to(&fixture.cluster).await;
+    let host = fixture.host_behind(&proxy);
+    let by_map = json!({"trigger": {"by": "map"}, "labelSelector": "mapped"});
+    let probe = fixture.probe("1").watch(CONFIG_MAPS, by_map);
+    let probe = probe.watch(PODS, json!({}));
+    fixture.first_version(&host, &probe).await;
+    let read = Calls::new(PODS, Some(&fixture.name)).get("any");
+    let steps = json!({"onMap": [read, {"fail": "no pod"}]});
+    let candidate = upgrade(probe, json!([])).config(steps);
+    fixture.apply(&candidate).await;
+    let runs = |status: &Value| status["running"]["version"] == "2";
+    fixture.status(runs).await;
+
+    proxy.inject(usize::MAX, &["GET ", "/pods?"], Fault::Status(500));
+    proxy.reopen();
+    fixture.becomes("WatchFailed").await;
+    let maps = fixture.cluster.api(CONFIG_MAPS, &fixture.name);
+    maps.create("blind", labelled("mapped", "yes")).await;
+    let failure = line("map failed, so every object is reconciled");
+    host.log.wait_for(&failure).await;
+    let revision = fixture.settle(&host).await;
+    assert_eq!(revision, fixture.status(runs).await["running"]["revision"]);
+    assert_eq!(host.log.count(&line("rolling back")), 0);
+
+    proxy.clear_faults();
+    fixture
+        .status(|status| reason(status) != "WatchFailed")
+        .await;
+    maps.create("seeing", labelled("mapped", "yes")).await;
+    let status = fixture.becomes("RolledBack").await;
+    assert_contains(text(&status["rejected"]["reason"]), &["in map", "no pod"]);
 }

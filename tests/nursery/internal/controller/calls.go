@@ -25,6 +25,7 @@ import (
 
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;create;patch
 // +kubebuilder:rbac:groups=apps,resources=deployments/scale,verbs=get;update
+// +kubebuilder:rbac:groups="",resources=namespaces,verbs=get;list;watch
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;create
 // +kubebuilder:rbac:groups="",resources=pods/eviction,verbs=create
 // +kubebuilder:rbac:groups=rbac.authorization.k8s.io,resources=clusterroles,verbs=create
@@ -125,6 +126,7 @@ func (c *calls) read() {
 	c.note("get-absent", c.Get(c.ctx, c.key("ghost"), &corev1.ConfigMap{}))
 	c.note("get-absent-live", c.live.Get(c.ctx, c.key("ghost"), &corev1.ConfigMap{}))
 	c.note("get-nameless", c.Get(c.ctx, c.key(""), &corev1.ConfigMap{}))
+	c.note("get-cluster-scoped", c.Get(c.ctx, c.key(c.namespace), &corev1.Namespace{}))
 	c.note("list-unindexed", c.List(c.ctx, &corev1.ConfigMapList{}, client.MatchingFields{"edge": "blunt"}))
 
 	c.note("list-by-impossible-label", c.List(c.ctx, &corev1.ConfigMapList{}, client.MatchingLabels{"tool": strings.Repeat("a", 64)}))
