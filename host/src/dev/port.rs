@@ -29,15 +29,7 @@ impl Port {
 
     /// Claims a random port.
     pub fn claim_any() -> Option<Self> {
-        for _ in 0..ATTEMPTS {
-            let mut random = [0; 2];
-            aws_lc_rs::rand::fill(&mut random).ok()?;
-            let number = RANGE.start + u16::from_le_bytes(random) % (RANGE.end - RANGE.start);
-            if let Ok(port) = Self::claim(number) {
-                return Some(port);
-            }
-        }
-        None
+        (0..ATTEMPTS).find_map(|_| Self::claim(fastrand::u16(RANGE)).ok())
     }
 }
 

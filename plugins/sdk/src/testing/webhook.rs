@@ -5,7 +5,6 @@ use super::state::with_state;
 use crate::export::controller::Described;
 use crate::json::decode;
 use crate::{Context, Error, Key, Kind, Module, Operation, Resource, Result, User, group_of};
-use oarlock_contract::merge::merge;
 use oarlock_contract::selector::Selector;
 use oarlock_contract::webhook::{AdmissionHook, AdmissionReply, AdmissionRequest, HookResource};
 use serde::Serialize;
@@ -147,13 +146,6 @@ impl Write {
         }
         decode(&serde_json::to_string(&reply)?)
     }
-
-    fn change(&mut self, changed: Value, baseline: Option<Value>) {
-        self.object = Some(match (&self.object, baseline) {
-            (Some(sent), Some(baseline)) => merge(sent, &baseline, &changed),
-            _ => changed,
-        });
-    }
 }
 
 impl FakeHost {
@@ -179,9 +171,7 @@ impl FakeHost {
             let reply = write.ask(&module, &hook.name, &cx)?;
             denial = reply.denial;
             warnings.extend(reply.warnings);
-            if let Some(changed) = reply.object {
-                write.change(changed, reply.baseline);
-            }
+            write.object = reply.object.or(write.object);
         }
         Ok(Admitted {
             denial,
