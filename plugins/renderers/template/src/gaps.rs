@@ -8,6 +8,7 @@ use crate::SAMPLES;
 use crate::input::VALUES;
 use minijinja::value::{Enumerator, Object, Rest, Serde, ValueOrKwargs};
 use minijinja::{Environment, Error, State, Value, filters};
+use oarlock_sdk::render::RenderError;
 use serde_json::Value as Json;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
@@ -54,8 +55,13 @@ struct WithGaps {
 }
 
 impl Object for WithGaps {
+    /// For `in` and `[…]`, which must not find a gap.
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        let name = key.as_str()?;
+        self.fields.get(key.as_str()?).cloned()
+    }
+
+    /// For a variable, and after a dot.
+    fn get_value_by_str(self: &Arc<Self>, name: &str) -> Option<Value> {
         let gap = ETCDADM_FIELDS.contains(name).then_some(&self.gap);
         self.fields.get(name).or(gap).cloned()
     }
@@ -78,6 +84,14 @@ pub fn mark(
         marked.fields.insert(VALUES.into(), Serde(values).into());
     }
     Ok(Value::from_object(marked))
+}
+
+/// Whether the second run has failed on a gap that was reached with `[…]`.
+pub fn is_at_gap(error: &RenderError) -> bool {
+    let path = error.path();
+    let first = path.split('/').nth(1);
+    let last = path.rsplit('/').next().unwrap_or_default();
+    first != Some(VALUES) && ETCDADM_FIELDS.contains(last)
 }
 
 /// `map(attribute=…)` would put an ordinary undefined value in a gap's place.

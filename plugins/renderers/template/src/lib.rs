@@ -71,8 +71,11 @@ fn render(document: Value, config: &Config) -> Result<Vec<u8>> {
     let has_gaps = input.etcdadm.is_some();
     let jinja = environment(&input, has_gaps)?;
     let output = run(&jinja, &input, config).map_err(to_render_error)?;
-    if has_gaps {
-        refuse_misspelt_names(&input, config).map_err(to_render_error)?;
+    if has_gaps
+        && let Err(error) = refuse_misspelt_names(&input, config).map_err(to_render_error)
+        && !gaps::is_at_gap(&error)
+    {
+        return Err(error);
     }
     Ok(output.into_bytes())
 }

@@ -104,6 +104,19 @@ fn in_etcdadms_input_a_field_that_is_unset_is_null_and_one_that_is_misspelt_is_r
         ),
         ("{{ users | join(',', attribute='inactive') }}", ""),
         (
+            "{% if 'inactive' in users[0] %}{{ users[0].inactive | yaml }}{% endif %}",
+            "",
+        ),
+        (
+            "{% if 'proxy' in spec %}{{ invalid('/proxy', 'no') }}{% endif %}",
+            "",
+        ),
+        (
+            "{{ [users[0]['inactive'], input['ntp']] | yaml }}",
+            "[null,null]",
+        ),
+        ("{{ users | selectattr('inactive') | list | yaml }}", "[]"),
+        (
             "{{ [ntp | default(1), ntp is defined] | yaml }}",
             "[1,false]",
         ),
