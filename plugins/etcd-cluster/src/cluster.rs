@@ -33,7 +33,7 @@ pub fn reconcile(mut cluster: EtcdCluster, cx: &Context<Config>) -> Result<Actio
     if !cluster.is_in_scope(cx.config()) {
         return Ok(Action::await_change());
     }
-    let bypassed_fault = validate::fall_back(&mut cluster);
+    validate::fall_back(&mut cluster);
     let inventory = Inventory::read(&cluster, cx)?;
     let mut memory = cluster.status.memory();
     let (mut observed, leftovers) = inventory.partition(&cluster, &memory, cx.now());
@@ -114,7 +114,7 @@ pub fn reconcile(mut cluster: EtcdCluster, cx: &Context<Config>) -> Result<Actio
     let is_changing = step.as_ref().is_some_and(Step::is_progress) && blockers.is_empty();
 
     // These hold nothing else up.
-    if let Some(fault) = bypassed_fault {
+    if let Some(fault) = &cluster.bypassed_fault {
         blockers.insert(0, Blocker::new("InvalidSpec", fault));
     }
     blockers.extend(storage::check(&cluster.spec, &observed));
@@ -202,6 +202,7 @@ fn next_step(
         requests: &Vec::from_iter(restores.iter().map(EtcdRestore::request)),
         version: named.as_ref().unwrap_or(&goal.version),
         has_lost_quorum: available.is_some_and(|available| available.reason() == QUORUM_LOST),
+        is_spec_faulty: cluster.bypassed_fault.is_some(),
         goal,
         observed,
         memory,

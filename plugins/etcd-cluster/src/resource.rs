@@ -26,6 +26,9 @@ pub struct EtcdCluster {
     pub spec: Spec,
     #[serde(default)]
     pub status: Status,
+    /// Set if `spec` is the last valid one, in the place of one with this fault.
+    #[serde(skip)]
+    pub bypassed_fault: Option<String>,
 }
 oarlock_sdk::resource!(
     EtcdCluster,

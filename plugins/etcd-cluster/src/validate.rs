@@ -61,19 +61,26 @@ pub fn check(cluster: &EtcdCluster, has_held_data: bool) -> Result<(), String> {
 }
 
 /// Puts the last valid spec in the place of a faulty one, so that a typo stops no repair of a
-/// cluster that has data. Names the fault if it has done so.
-pub fn fall_back(cluster: &mut EtcdCluster) -> Option<String> {
+/// cluster that has data.
+pub fn fall_back(cluster: &mut EtcdCluster) {
     let status = &cluster.status;
-    let last_valid = status.last_valid_spec.as_ref();
-    let last_valid = last_valid.filter(|_| status.has_held_data())?;
-    let fault = check(cluster, true).err()?;
-    let mut other = spec::read(last_valid).ok()?;
-    cluster.spec.swap_shape(&mut other);
-    if check(cluster, true).is_err() {
-        cluster.spec.swap_shape(&mut other);
-        return None;
+    if !status.has_held_data() {
+        return;
     }
-    Some(format!("{fault}; the cluster keeps to its last valid spec"))
+    let (Some(last_valid), Err(fault)) = (&status.last_valid_spec, check(cluster, true)) else {
+        return;
+    };
+    let Ok(mut other) = spec::read(last_valid) else {
+        return;
+    };
+    cluster.spec.swap_shape(&mut other);
+    match check(cluster, true) {
+        Ok(()) => {
+            let fault = format!("{fault}; the cluster keeps to its last valid spec");
+            cluster.bypassed_fault = Some(fault);
+        }
+        Err(_) => cluster.spec.swap_shape(&mut other),
+    }
 }
 
 fn suits_a_service(name: &str) -> bool {

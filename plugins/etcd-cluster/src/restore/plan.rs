@@ -47,6 +47,8 @@ pub struct Situation<'a> {
     pub version: &'a Version,
     /// Whether no member has served for longer than an election takes.
     pub has_lost_quorum: bool,
+    /// No restore begins then, since the faulty edit may have been meant to set its version.
+    pub is_spec_faulty: bool,
     pub goal: &'a Goal,
     pub observed: &'a Observed,
     pub memory: &'a Memory,
@@ -120,7 +122,7 @@ impl Situation<'_> {
 
     fn begin(&self) -> Option<Step> {
         let request = self.open_requests().next()?;
-        if !self.memory.has_current_crd {
+        if !self.memory.has_current_crd || self.is_spec_faulty {
             return self.wait_unless_running();
         }
         let donor = match &request.source {

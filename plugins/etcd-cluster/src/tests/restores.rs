@@ -58,6 +58,20 @@ fn running(release: &'static str) -> Fixture {
 }
 
 #[test]
+fn none_begins_until_a_faulty_spec_is_mended() {
+    let fixture = running("3.6.4");
+    fixture.reconcile(3);
+    fixture.edit(|cluster| cluster["spec"]["version"] = "3.5".into());
+    fixture.ask_for_restore(json!({}));
+    fixture.reconcile(3);
+    assert_eq!(fixture.status()["restore"], Value::Null);
+
+    fixture.edit(|cluster| cluster["spec"]["version"] = "3.5.26".into());
+    fixture.reconcile(1);
+    assert_eq!(fixture.status()["restore"]["version"], "3.5.26");
+}
+
+#[test]
 fn one_that_the_original_has_ended_or_that_has_waited_too_long_never_begins() {
     for (status, hours) in [
         (json!({"succeeded": true}), 0),

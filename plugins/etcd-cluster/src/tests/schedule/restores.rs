@@ -193,6 +193,7 @@ impl Schedule {
     pub(super) fn next_step(&self, goal: &Goal, observed: &Observed, memory: &Memory) -> Step {
         let named = version::parse(&self.spec.version);
         let situation = Situation {
+            is_spec_faulty: false,
             requests: &self.restores.requests,
             version: named.as_ref().unwrap_or(&goal.version),
             has_lost_quorum: self.restores.outage > GRACE / 2,
