@@ -83,22 +83,19 @@ pub fn create_if_absent(cluster: &Cluster, cx: &Context<Config>) -> Result<()> {
 }
 
 /// The original made the first config the CA's owner, so the CA would go with the first Machine.
-pub fn hand_to_cluster(
-    config: &EtcdadmConfig,
-    cluster: &Cluster,
-    cx: &Context<Config>,
-) -> Result<()> {
+pub fn hand_to_cluster(cluster: &Cluster, cx: &Context<Config>) -> Result<()> {
     let api = cx.api::<Secret>(cluster.namespace());
     let name = secret_name(cluster);
     let Some(Secret { metadata, .. }) = api.get(&name).found()? else {
         return Ok(());
     };
     let mut owners = metadata.owner_references;
-    if owners.iter().all(|owner| owner.uid != config.uid()) {
+    let is_config = |owner: &OwnerReference| owner.kind == EtcdadmConfig::KIND;
+    if !owners.iter().any(is_config) {
         return Ok(());
     }
     let heir = cluster.owner_reference();
-    owners.retain(|owner| owner.uid != config.uid() && owner.uid != heir.uid);
+    owners.retain(|owner| !is_config(owner) && owner.uid != heir.uid);
     owners.push(heir);
     let patch = json!({"metadata": {
         "resourceVersion": metadata.resource_version,

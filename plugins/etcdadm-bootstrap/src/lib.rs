@@ -85,7 +85,7 @@ fn reconcile(config: EtcdadmConfig, cx: &Context<Config>) -> Result<Action> {
         return Ok(Action::await_change());
     }
     if config.status.ready {
-        return Ok(secure_the_ca(&config, &cluster, cx));
+        return Ok(secure_the_ca(&cluster, cx));
     }
     if machine.metadata.is_terminating() {
         return Ok(Action::await_change());
@@ -107,15 +107,15 @@ fn reconcile(config: EtcdadmConfig, cx: &Context<Config>) -> Result<Action> {
     let reported = report::write_status(&config, problem.as_ref(), cx);
     let action = match problem {
         Some(problem) => problem.outcome()?,
-        None => Action::await_change(),
+        None => secure_the_ca(&cluster, cx),
     };
     reported?;
     Ok(action)
 }
 
 /// A failure is no fault of the config's, whose data is ready.
-fn secure_the_ca(config: &EtcdadmConfig, cluster: &Cluster, cx: &Context<Config>) -> Action {
-    let Err(error) = authority::hand_to_cluster(config, cluster, cx) else {
+fn secure_the_ca(cluster: &Cluster, cx: &Context<Config>) -> Action {
+    let Err(error) = authority::hand_to_cluster(cluster, cx) else {
         return Action::await_change();
     };
     oarlock_sdk::warn!("cannot see to it that the Cluster owns its etcd CA: {error}");

@@ -67,6 +67,22 @@ fn a_ca_that_a_ready_config_owns_passes_to_the_cluster() {
 }
 
 #[test]
+fn a_ca_that_another_config_owns_passes_to_the_cluster_once_it_is_in_use() {
+    let world = World::initialized();
+    let owner = json!({
+        "apiVersion": EtcdadmConfig::API_VERSION, "kind": "EtcdadmConfig", "name": "broken", "uid": "1",
+    });
+    world.edit::<Secret>(CA, |ca| ca["metadata"]["ownerReferences"] = json!([owner]));
+    world.member("a", builtin());
+    world.rendered("a");
+    let owners = world.object::<Secret>(CA).unwrap()["metadata"]["ownerReferences"].take();
+    assert_eq!(
+        [&owners[0]["kind"], &owners[1]],
+        [&json!("Cluster"), &Value::Null]
+    );
+}
+
+#[test]
 fn a_ca_that_cannot_be_read_or_stored_fails_the_init_and_is_retried() {
     for verb in ["get", "create"] {
         let world = World::new();
