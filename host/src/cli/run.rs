@@ -212,8 +212,8 @@ pub async fn until(args: Args, stop: impl Future<Output = ()>) -> Result<ExitCod
     let namespace = args.host.namespace(&cluster);
     ensure!(
         args.host.namespace.is_some() || !args.webhooks.would_exempt_the_context(),
-        "no hook is asked about writes in the host's own namespace, which would be the context's \
-         ({namespace}): name one that holds nothing else, with --namespace"
+        "no hook is asked about writes in the host's own namespace, which would be {namespace}: \
+         name one that holds nothing else, with --namespace"
     );
     let lease = replicas
         .leader_elect

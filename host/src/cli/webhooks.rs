@@ -81,8 +81,8 @@ impl WebhookOptions {
         }
     }
 
-    /// Whether, without `--namespace`, hooks would pass over a namespace that people work in. A
-    /// host behind a Service runs in a pod, and has that one's.
+    /// Whether, without `--namespace`, hooks might pass over a namespace that people work in. A
+    /// host behind a Service is in that Service's.
     pub fn would_exempt_the_context(&self) -> bool {
         self.are_on() && !self.is_temporary && self.webhook_service.is_none()
     }

@@ -20,7 +20,7 @@ async fn it_adds_defaults_refuses_what_lacks_a_label_and_spares_what_is_already_
     assert!(!refused.status.success());
     assert_contains(
         &String::from_utf8_lossy(&refused.stderr),
-        &["(default)", "--namespace"],
+        &["would be default", "--namespace"],
     );
     run.args(["--namespace", "kube-public"]);
     let _host = Host::spawn_command(&mut run, Folder::with(&[]));

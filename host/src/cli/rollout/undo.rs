@@ -58,8 +58,8 @@ pub async fn run(args: Args) -> Result<()> {
     }
     if is_newly_pinned {
         eprintln!(
-            "spec.module.sha256 now pins the module. Once the source has a better one, remove \
-             that to follow it again."
+            "spec.module.sha256 now pins the module. To follow the source again, set that to \
+             `any`, as an upgrade of the chart does."
         );
     }
     eprintln!(
