@@ -158,6 +158,10 @@ spec:
                 passedRevision: {type: integer, description: A restore starts well beyond it.}
                 pastRestores: {type: array, items: {type: string}}
                 firstPodTemplate: {type: string}
+                lastValidSpec:
+                  type: object
+                  description: What a running cluster keeps to while its spec is faulty.
+                  x-kubernetes-preserve-unknown-fields: true
                 upkeep:
                   type: object
                   properties:

@@ -61,10 +61,12 @@ spec:
             properties:
               config:
                 description: The plugin's own configuration.
+                nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               grants:
                 description: What the plugin may do. Everything else is denied.
+                nullable: true
                 properties:
                   admission:
                     description: Admission hooks.
@@ -494,6 +496,7 @@ spec:
                 type: object
               limits:
                 description: What the plugin may use.
+                nullable: true
                 properties:
                   cache:
                     description: "The memory for the objects in its watches: their JSON, and 512 bytes for each. The default is 1Gi."
@@ -638,8 +641,10 @@ spec:
                       type: string
                     type: array
                   sha256:
-                    description: The SHA-256 that the module must have, in hex.
-                    pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                    description: >-
+                      The SHA-256 that the module must have, in hex. `any` is the same as none, but
+                      replaces the pin of an undo when it is applied.
+                    pattern: ^((sha256:)?[0-9a-fA-F]{64}|any)$
                     type: string
                   signature:
                     description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
@@ -675,7 +680,7 @@ spec:
                 - message: give exactly one of file, oci, configMap and url
                   rule: "[has(self.file), has(self.oci), has(self.configMap), has(self.url)].exists_one(given, given)"
                 - message: url needs sha256
-                  rule: "!has(self.url) || has(self.sha256)"
+                  rule: "!has(self.url) || has(self.sha256) && self.sha256 != 'any'"
               namespaceSelector:
                 description: >-
                   A label selector, as kubectl writes it. The namespaces that match it count as
@@ -697,6 +702,7 @@ spec:
                 type: boolean
               rollout:
                 description: How a new revision is staged and judged.
+                nullable: true
                 properties:
                   holdAfterDeletes:
                     description: >-
@@ -958,8 +964,10 @@ spec:
                             type: string
                           type: array
                         sha256:
-                          description: The SHA-256 that the module must have, in hex.
-                          pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                          description: >-
+                            The SHA-256 that the module must have, in hex. `any` is the same as none, but
+                            replaces the pin of an undo when it is applied.
+                          pattern: ^((sha256:)?[0-9a-fA-F]{64}|any)$
                           type: string
                         signature:
                           description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
@@ -1175,8 +1183,10 @@ spec:
                             type: string
                           type: array
                         sha256:
-                          description: The SHA-256 that the module must have, in hex.
-                          pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                          description: >-
+                            The SHA-256 that the module must have, in hex. `any` is the same as none, but
+                            replaces the pin of an undo when it is applied.
+                          pattern: ^((sha256:)?[0-9a-fA-F]{64}|any)$
                           type: string
                         signature:
                           description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
@@ -1414,8 +1424,10 @@ spec:
                           type: string
                         type: array
                       sha256:
-                        description: The SHA-256 that the module must have, in hex.
-                        pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                        description: >-
+                          The SHA-256 that the module must have, in hex. `any` is the same as none, but
+                          replaces the pin of an undo when it is applied.
+                        pattern: ^((sha256:)?[0-9a-fA-F]{64}|any)$
                         type: string
                       signature:
                         description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
@@ -1708,8 +1720,10 @@ spec:
                               type: string
                             type: array
                           sha256:
-                            description: The SHA-256 that the module must have, in hex.
-                            pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                            description: >-
+                              The SHA-256 that the module must have, in hex. `any` is the same as none, but
+                              replaces the pin of an undo when it is applied.
+                            pattern: ^((sha256:)?[0-9a-fA-F]{64}|any)$
                             type: string
                           signature:
                             description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
@@ -2018,8 +2032,10 @@ spec:
                           type: string
                         type: array
                       sha256:
-                        description: The SHA-256 that the module must have, in hex.
-                        pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                        description: >-
+                          The SHA-256 that the module must have, in hex. `any` is the same as none, but
+                          replaces the pin of an undo when it is applied.
+                        pattern: ^((sha256:)?[0-9a-fA-F]{64}|any)$
                         type: string
                       signature:
                         description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
@@ -2170,10 +2186,12 @@ spec:
             properties:
               config:
                 description: The plugin's own configuration.
+                nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               grants:
                 description: What the plugin may do. Everything else is denied.
+                nullable: true
                 properties:
                   admission:
                     description: Admission hooks.
@@ -2603,6 +2621,7 @@ spec:
                 type: object
               limits:
                 description: What the plugin may use.
+                nullable: true
                 properties:
                   cache:
                     description: "The memory for the objects in its watches: their JSON, and 512 bytes for each. The default is 1Gi."
@@ -2747,8 +2766,10 @@ spec:
                       type: string
                     type: array
                   sha256:
-                    description: The SHA-256 that the module must have, in hex.
-                    pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                    description: >-
+                      The SHA-256 that the module must have, in hex. `any` is the same as none, but
+                      replaces the pin of an undo when it is applied.
+                    pattern: ^((sha256:)?[0-9a-fA-F]{64}|any)$
                     type: string
                   signature:
                     description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
@@ -2784,7 +2805,7 @@ spec:
                 - message: give exactly one of file, oci, configMap and url
                   rule: "[has(self.file), has(self.oci), has(self.configMap), has(self.url)].exists_one(given, given)"
                 - message: url needs sha256
-                  rule: "!has(self.url) || has(self.sha256)"
+                  rule: "!has(self.url) || has(self.sha256) && self.sha256 != 'any'"
               namespaceSelector:
                 description: >-
                   A label selector, as kubectl writes it. The namespaces that match it count as
@@ -2806,6 +2827,7 @@ spec:
                 type: boolean
               rollout:
                 description: How a new revision is staged and judged.
+                nullable: true
                 properties:
                   holdAfterDeletes:
                     description: >-
@@ -3067,8 +3089,10 @@ spec:
                             type: string
                           type: array
                         sha256:
-                          description: The SHA-256 that the module must have, in hex.
-                          pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                          description: >-
+                            The SHA-256 that the module must have, in hex. `any` is the same as none, but
+                            replaces the pin of an undo when it is applied.
+                          pattern: ^((sha256:)?[0-9a-fA-F]{64}|any)$
                           type: string
                         signature:
                           description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
@@ -3285,8 +3309,10 @@ spec:
                             type: string
                           type: array
                         sha256:
-                          description: The SHA-256 that the module must have, in hex.
-                          pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                          description: >-
+                            The SHA-256 that the module must have, in hex. `any` is the same as none, but
+                            replaces the pin of an undo when it is applied.
+                          pattern: ^((sha256:)?[0-9a-fA-F]{64}|any)$
                           type: string
                         signature:
                           description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
@@ -3526,8 +3552,10 @@ spec:
                           type: string
                         type: array
                       sha256:
-                        description: The SHA-256 that the module must have, in hex.
-                        pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                        description: >-
+                          The SHA-256 that the module must have, in hex. `any` is the same as none, but
+                          replaces the pin of an undo when it is applied.
+                        pattern: ^((sha256:)?[0-9a-fA-F]{64}|any)$
                         type: string
                       signature:
                         description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
@@ -3824,8 +3852,10 @@ spec:
                               type: string
                             type: array
                           sha256:
-                            description: The SHA-256 that the module must have, in hex.
-                            pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                            description: >-
+                              The SHA-256 that the module must have, in hex. `any` is the same as none, but
+                              replaces the pin of an undo when it is applied.
+                            pattern: ^((sha256:)?[0-9a-fA-F]{64}|any)$
                             type: string
                           signature:
                             description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
@@ -4135,8 +4165,10 @@ spec:
                           type: string
                         type: array
                       sha256:
-                        description: The SHA-256 that the module must have, in hex.
-                        pattern: ^(sha256:)?[0-9a-fA-F]{64}$
+                        description: >-
+                          The SHA-256 that the module must have, in hex. `any` is the same as none, but
+                          replaces the pin of an undo when it is applied.
+                        pattern: ^((sha256:)?[0-9a-fA-F]{64}|any)$
                         type: string
                       signature:
                         description: "For sources other than `oci`: the module's signature in base64, as `cosign sign-blob` makes it."
