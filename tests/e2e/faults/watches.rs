@@ -93,33 +93,9 @@ async fn a_list_whose_continue_token_expires_begins_again() {
     assert_eq!(proxy.count(&["/configmaps?", "continue="]), 2);
 }
 
-#[tokio::test]
-async fn a_relist_reports_an_edit_that_an_own_write_has_followed() {
-    let trigger = json!({"trigger": {"by": "label", "key": "wakes"}, "ignoreOwnWrites": true});
-    let deaf = |probe: Probe| {
-        let writer = probe.allow(CONFIG_MAPS.rule(&["patch"]));
-        writer.watch(CONFIG_MAPS, trigger)
-    };
-    let (rig, proxy) = Rig::proxied(&[], deaf).await;
-    let maps = rig.api(CONFIG_MAPS);
-    maps.create("bell", labelled("wakes", "sleeper")).await;
-    rig.primaries.create("sleeper", json!({})).await;
-    wait_until_cache_is_current(&rig).await;
-    rig.settle().await;
-
-    proxy.mute_watches("configmaps");
-    maps.patch("bell", data("theirs", "1")).await;
-    let own = rig.calls(CONFIG_MAPS).patch("bell", data("ours", "1"));
-    rig.values([own]).await;
-    let log = rig.host.log.after_now();
-    proxy.inject(1, WATCH, Fault::ErrorEvent(410));
-    proxy.reopen();
-    log.wait_for(&rig.line("reconcile started", "sleeper"))
-        .await;
-}
-
-#[tokio::test]
-async fn an_own_write_that_changes_nothing_does_not_hide_the_edit_that_it_found() {
+/// The plugin ignores its own writes. While its watch hears nothing, someone edits a ConfigMap that
+/// wakes `sleeper`, and then the plugin sets a key of it that is 1 to this value.
+async fn edit_and_write_unheard(value: &str) -> (Rig, Proxy) {
     let trigger = json!({"trigger": {"by": "label", "key": "wakes"}, "ignoreOwnWrites": true});
     let deaf = |probe: Probe| {
         let writer = probe.allow(CONFIG_MAPS.rule(&["patch"]));
@@ -135,8 +111,24 @@ async fn an_own_write_that_changes_nothing_does_not_hide_the_edit_that_it_found(
 
     proxy.mute_watches("configmaps");
     maps.patch("bell", data("theirs", "1")).await;
-    let repeat = rig.calls(CONFIG_MAPS).patch("bell", data("ours", "1"));
-    rig.values([repeat]).await;
+    let own = rig.calls(CONFIG_MAPS).patch("bell", data("ours", value));
+    rig.values([own]).await;
+    (rig, proxy)
+}
+
+#[tokio::test]
+async fn a_relist_reports_an_edit_that_an_own_write_has_followed() {
+    let (rig, proxy) = edit_and_write_unheard("2").await;
+    let log = rig.host.log.after_now();
+    proxy.inject(1, WATCH, Fault::ErrorEvent(410));
+    proxy.reopen();
+    log.wait_for(&rig.line("reconcile started", "sleeper"))
+        .await;
+}
+
+#[tokio::test]
+async fn an_own_write_that_changes_nothing_does_not_hide_the_edit_that_it_found() {
+    let (rig, proxy) = edit_and_write_unheard("1").await;
     let log = rig.host.log.after_now();
     let lists = proxy.count(LIST);
     proxy.reopen();
