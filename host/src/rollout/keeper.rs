@@ -60,10 +60,12 @@ pub async fn keep(
             tracing::debug!(%error, "cannot remove old copies of modules");
             has_failed = true;
         }
-        if !has_failed {
+        let retry_delay = if has_failed {
+            delays.next()
+        } else {
             delays = backoff.build();
-        }
-        let retry_delay = if has_failed { delays.next() } else { None };
+            None
+        };
         tokio::time::sleep(retry_delay.unwrap_or(CHECK_PERIOD)).await;
     }
 }

@@ -47,8 +47,7 @@ pub fn reconcile(mut cluster: EtcdCluster, cx: &Context<Config>) -> Result<Actio
     let backups = Backups::of(&cluster, cx)?;
 
     let mut blockers = Vec::new();
-    let validity = validate::check(&cluster, memory.has_held_data);
-    if let Err(fault) = &validity {
+    if let Err(fault) = validate::check(&cluster, memory.has_held_data) {
         blockers.push(Blocker::new("InvalidSpec", fault));
     } else if !cluster.spec.paused
         && !memory.has_held_data
@@ -134,7 +133,6 @@ pub fn reconcile(mut cluster: EtcdCluster, cx: &Context<Config>) -> Result<Actio
         memory: &memory,
         step: step.as_ref(),
         is_changing,
-        is_valid: validity.is_ok(),
         certificates: &certificates,
         backup_failure: unscheduled.or_else(|| backups.failure()),
         blockers,

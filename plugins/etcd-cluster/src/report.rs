@@ -26,8 +26,6 @@ pub struct Report<'a> {
     pub step: Option<&'a Step>,
     /// Whether that step has worked, and another is likely to follow.
     pub is_changing: bool,
-    /// Whether the spec that it goes by has no fault.
-    pub is_valid: bool,
     pub certificates: &'a Certificates<'a>,
     /// Why backups fail.
     pub backup_failure: Option<String>,
@@ -74,10 +72,11 @@ impl Report<'_> {
         let old = &self.cluster.status;
         let memory = self.memory;
         let blocker = self.blocker();
-        let phase = match &blocker {
-            _ if memory.has_held_data => "Running",
-            Some(blocker) if blocker.reason == "InvalidSpec" => "Failed",
-            _ => "Creating",
+        let is_faulty = (blocker.as_ref()).is_some_and(|blocker| blocker.reason == "InvalidSpec");
+        let phase = match (memory.has_held_data, is_faulty) {
+            (true, _) => "Running",
+            (false, true) => "Failed",
+            (false, false) => "Creating",
         };
         let reason = match &blocker {
             Some(blocker) => blocker.message.clone(),
@@ -101,10 +100,10 @@ impl Report<'_> {
             Some(seed) if !memory.has_held_data => seed.clone(),
             _ => String::new(),
         };
-        let last_valid_spec = if self.is_valid {
-            Some(self.cluster.spec.shape.clone())
-        } else {
+        let last_valid_spec = if is_faulty {
             old.last_valid_spec.clone()
+        } else {
+            Some(self.cluster.spec.shape.clone())
         };
         Status {
             observed_generation: self.cluster.metadata.generation.unwrap_or_default(),

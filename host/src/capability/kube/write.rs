@@ -159,7 +159,10 @@ impl Write<'_> {
             return None;
         }
         let can_create = self.body.mode == Mode::Apply && address.subresource.is_none();
-        let created = || can_create.then(|| self.body.predict(None).ok()?)?;
+        let created = || match can_create {
+            true => self.body.predict(None).ok().flatten(),
+            false => None,
+        };
         views.expect_if_ignored(resource, self.key, client.writes(), created)
     }
 

@@ -54,6 +54,24 @@ struct WithGaps {
     gap: Value,
 }
 
+impl WithGaps {
+    fn of(fields: &serde_json::Map<String, Json>, gap: &Value) -> Self {
+        let convert = |(name, field): (&String, &Json)| (name.clone(), with_gaps(field, gap));
+        Self {
+            fields: fields.iter().map(convert).collect(),
+            gap: gap.clone(),
+        }
+    }
+}
+
+fn with_gaps(json: &Json, gap: &Value) -> Value {
+    match json {
+        Json::Object(fields) => Value::from_object(WithGaps::of(fields, gap)),
+        Json::Array(items) => items.iter().map(|item| with_gaps(item, gap)).collect(),
+        scalar => Serde(scalar).into(),
+    }
+}
+
 impl Object for WithGaps {
     /// For `in` and `[…]`, which must not find a gap.
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
@@ -110,22 +128,4 @@ fn keep_in_map_filter(jinja: &mut Environment, gap: Value) {
         Ok::<_, Error>(mapped)
     };
     jinja.add_filter("map", map);
-}
-
-impl WithGaps {
-    fn of(fields: &serde_json::Map<String, Json>, gap: &Value) -> Self {
-        let convert = |(name, field): (&String, &Json)| (name.clone(), with_gaps(field, gap));
-        Self {
-            fields: fields.iter().map(convert).collect(),
-            gap: gap.clone(),
-        }
-    }
-}
-
-fn with_gaps(json: &Json, gap: &Value) -> Value {
-    match json {
-        Json::Object(fields) => Value::from_object(WithGaps::of(fields, gap)),
-        Json::Array(items) => items.iter().map(|item| with_gaps(item, gap)).collect(),
-        scalar => Serde(scalar).into(),
-    }
 }
